@@ -41,6 +41,7 @@ class Responses:
         covariates: Facts about the respondents, one row each.
         unordered: Text items whose order nobody declared. Their categories are alphabetical,
             which says nothing about which is right or higher: only a nominal model suits them.
+        notes: What the reader decided, in plain words, such as title rows that it passed over.
     """
 
     values: Values
@@ -51,6 +52,7 @@ class Responses:
     q: pd.DataFrame | None = None
     covariates: pd.DataFrame | None = None
     unordered: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
