@@ -68,6 +68,8 @@ def narrow(array: NDArray[Any]) -> NDArray[np.floating]:
     """A matrix as C-ordered float32, or as float64 where float32 would round."""
     if array.dtype == np.float32:
         return np.ascontiguousarray(array)
+    if np.can_cast(array.dtype, np.float32):
+        return array.astype(np.float32, order="C")
     single = np.empty(array.shape, np.float32)
     for rows in row_blocks(array.shape):
         block = array[rows]
@@ -143,7 +145,9 @@ class CellCollector:
             numbers = np.empty(chunk.shape, order="F")
             numbers[:, numeric] = chunk.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
             words = self._add_text(chunk, np.flatnonzero(~numeric).tolist(), numbers)
-        self._numbers.append(narrow(numbers))
+        # Small integers wait as bytes, which saves touching most of the memory twice.
+        small = numbers.dtype.kind in "iu" and numbers.min() >= -128 and numbers.max() < 128
+        self._numbers.append(numbers.astype(np.int8) if small else narrow(numbers))
         self._words.append(words)
 
     def _add_text(
@@ -186,4 +190,4 @@ class CellCollector:
         if self._codes:
             pairs = zip(self._words, self._numbers, strict=True)
             words = stack([np.zeros(n.shape, np.uint8) if w is None else w for w, n in pairs])
-        return Cells(stack(self._numbers), words, tuple(self._spellings))
+        return Cells(narrow(stack(self._numbers)), words, tuple(self._spellings))

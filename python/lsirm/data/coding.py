@@ -27,8 +27,8 @@ class Sheet:
     cells: Cells
     items: list[str]
     respondents: pd.Index
-    rows: NDArray[np.int32] | None = None
-    columns: NDArray[np.int32] | None = None
+    rows: NDArray[np.signedinteger] | None = None
+    columns: NDArray[np.signedinteger] | None = None
     covariates: pd.DataFrame | None = None
 
     @cached_property

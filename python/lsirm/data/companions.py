@@ -78,6 +78,7 @@ def read_q(source: Any, **layout: Any) -> pd.DataFrame:
 
 def q_from(table: Table) -> pd.DataFrame:
     frame = _by_item(table)
+    frame = frame[[name for name in frame.columns if not _is_prose(frame[name])]]
     traits = frame.shape[1]
     if not 1 <= traits <= MAX_TRAITS:
         raise ValueError(
@@ -99,6 +100,12 @@ def q_from(table: Table) -> pd.DataFrame:
             "Besides the items' names it may hold only traits, each entry 0 or 1."
         )
     return pd.DataFrame(meanings.astype(np.int64), index=frame.index, columns=frame.columns)
+
+
+def _is_prose(column: pd.Series[Any]) -> bool:
+    """Whether a column holds remarks or the items' wording, and so cannot be a trait."""
+    cells = column.dropna().tolist()
+    return bool(cells) and all(isinstance(cell, str) and len(cell) > 3 for cell in cells)
 
 
 def match_items(frame: pd.DataFrame, items: list[str], noun: str) -> pd.DataFrame:

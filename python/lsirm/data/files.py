@@ -19,6 +19,7 @@ from typing import IO, Any
 
 import pandas as pd
 
+from lsirm.data.layout import find_decimal
 from lsirm.data.names import Names, fold, listing, tidy
 from lsirm.data.table import FileOptions, Table, as_frame, counts_rows, frame_table
 from lsirm.data.text import delimited_table, fixed_width_table
@@ -166,11 +167,18 @@ def _excel(path: Path, options: FileOptions) -> Table:
     name = _choose(path, list(sheets), likely, options.sheet)
     sheet = sheets[name]
     # A sheet has the titles, headers and blanks of a text file, so it is read as one.
+    rows = sheet.to_python()
+    typed = [[cell for cell in row if isinstance(cell, str)] for row in rows]
+    decimal = options.decimal or find_decimal(typed, ",")
+
+    def as_text(cell: object) -> str:
+        return tidy(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
+
     text = io.StringIO()
     text.write("\n" * (sheet.start or (0, 0))[0])  # line numbers stay the sheet's row numbers
-    csv.writer(text, lineterminator="\n").writerows(map(tidy, row) for row in sheet.to_python())
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
     content = text.getvalue()
-    options = replace(options, separator=",", decimal=options.decimal or ".")
+    options = replace(options, separator=",", decimal=decimal)
     table = delimited_table(lambda: io.StringIO(content), options)
     if len(sheets) > 1:
         table.notes.append(f"The sheet read is {name!r}.")

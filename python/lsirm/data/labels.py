@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,15 @@ from lsirm.data.names import fold, tidy
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it is one-to-one
 _LEADING_ZERO = re.compile(r"0\d+$")
-_PROBE = 8192
+_PROBE = 4096  # rows that show whether equal labels come in runs
+_MOST_SLOTS = 1 << 20
 
 
 @dataclass
 class Labels:
     """A column as its distinct labels, in order of appearance, and a code per row (-1: empty)."""
 
-    codes: NDArray[np.int32]
+    codes: NDArray[np.signedinteger]
     distinct: pd.Index
 
     def pick(self, rows: Any) -> Labels:
@@ -31,8 +33,9 @@ class Labels:
     def to_index(self) -> pd.Index:
         """One label per row."""
         if (self.codes < 0).any():
-            return pd.Index(pd.Series(self.distinct).reindex(self.codes))
-        return self.distinct[self.codes]
+            gapped: pd.Index = pd.Index(pd.Series(self.distinct).reindex(self.codes))
+            return gapped
+        return self.distinct.take(self.codes)
 
     def renamed(self, names: list[Any]) -> Labels:
         """With a new name for each label; equal names merge, and None empties a cell."""
@@ -62,42 +65,80 @@ class Labels:
 class LabelCollector:
     """Gathers a column of labels chunk by chunk.
 
-    Text files deliver labels as fixed-width bytes, which are numbered here as integers: making a
-    string for every row would cost more than the whole read.
+    Text files deliver labels as fixed-width bytes, which are handled here as integers: making a
+    string for every row would cost more than the whole read. Rows first get provisional codes,
+    several of which may stand for one label; `finish` merges them.
     """
 
     def __init__(self) -> None:
         self._labels: list[Any] = []
-        self._codes: list[NDArray[Any]] = []
+        self._runs: list[tuple[NDArray[Any], NDArray[np.intp] | None]] = []  # codes, lengths
+        self._rows = 0
+        self._count = 0
+        # A cache of labels met before: each slot has a label's integers and its code.
+        self._cached_labels = np.empty((0, 0), np.uint64)
+        self._cached_codes = np.empty(0, np.int32)
 
     def add(self, column: pd.Series[Any]) -> None:
-        if column.dtype.kind == "S":
-            codes, labels = _thin_out(column.to_numpy())
-            self._labels.append(labels)
+        lengths = None
+        if column.dtype.kind != "S":
+            codes = self._register(*pd.factorize(column, use_na_sentinel=False))
+        elif _comes_in_runs(packed := _pack(column.to_numpy())):
+            starts = np.append(0, np.flatnonzero(_differ(packed[:, 1:], packed[:, :-1])) + 1)
+            codes = self._register(np.arange(len(starts)), _unpack(packed[:, starts]))
+            lengths = np.diff(starts, append=len(column))
         else:
-            codes, distinct = pd.factorize(column, use_na_sentinel=False)
-            self._labels.append(distinct)
-        self._codes.append(codes.astype(np.min_scalar_type(len(self._labels[-1]))))
+            codes = self._look_up(packed)
+        self._runs.append((codes.astype(np.min_scalar_type(self._count)), lengths))
+        self._rows += len(column)
+
+    def _register(self, codes: NDArray[np.intp], labels: Any) -> NDArray[np.int32]:
+        self._labels.append(labels)
+        self._count += len(labels)
+        return (codes + (self._count - len(labels))).astype(np.int32)
+
+    def _look_up(self, packed: NDArray[np.uint64]) -> NDArray[np.int32]:
+        if len(self._cached_labels) != len(packed):
+            size = min(_MOST_SLOTS, 8 << packed.shape[1].bit_length())
+            self._cached_labels = np.full((len(packed), size), ~np.uint64(0))  # never valid text
+            self._cached_codes = np.zeros(size, np.int32)
+        hashes = packed[0] * _MIXER
+        for eight_bytes in packed[1:]:
+            hashes = (hashes ^ eight_bytes) * _MIXER
+        hashes >>= np.uint64(65 - len(self._cached_codes).bit_length())
+        slots = hashes.view(np.int64)
+        codes: NDArray[np.int32] = self._cached_codes.take(slots)
+        new = np.flatnonzero(_differ(self._cached_labels.take(slots, axis=1), packed))
+        if len(new):
+            local, first = _number(packed[:, new])
+            codes[new] = self._register(local, _unpack(packed[:, new[first]]))
+            # Where labels compete for a slot, its label must come from the row whose code won.
+            winners = new[first]
+            self._cached_codes[slots[winners]] = codes[winners]
+            winners = winners[self._cached_codes[slots[winners]] == codes[winners]]
+            self._cached_labels[:, slots[winners]] = packed[:, winners]
+        return codes
 
     def finish(self) -> Labels:
-        starts = np.cumsum([0, *map(len, self._labels)])
         if all(isinstance(part, np.ndarray) for part in self._labels):
             raw = stack(self._labels)
-            overall, first = _number(raw)
+            merged, first = _number(_pack(raw))
             labels = _decode(raw[first])
         else:
             parts = [
                 pd.Index([cell.decode() for cell in part]) if isinstance(part, np.ndarray) else part
                 for part in self._labels
             ]
-            overall, distinct = pd.factorize(parts[0].append(parts[1:]))
+            merged, distinct = pd.factorize(parts[0].append(parts[1:]))
             labels = _tidied(Labels(np.arange(len(distinct), dtype=np.int32), pd.Index(distinct)))
-        final = np.append(labels.codes, np.int32(-1))[overall]
-        codes = np.empty(sum(map(len, self._codes)), np.int32)
+        final = np.append(labels.codes, np.int32(-1))[merged]
+        codes: NDArray[Any] = np.empty(self._rows, np.int16 if len(final) < 2**15 else np.int32)
         row = 0
-        for start, local in zip(starts, self._codes, strict=False):
-            codes[row : row + len(local)] = final[start:].take(local)
-            row += len(local)
+        for provisional, lengths in self._runs:
+            part = final.take(provisional)
+            part = part if lengths is None else np.repeat(part, lengths)
+            codes[row : row + len(part)] = part
+            row += len(part)
         return Labels(codes, labels.distinct)
 
 
@@ -126,37 +167,32 @@ def _decode(raw: NDArray[np.bytes_]) -> Labels:
     return labels if plain else _tidied(labels)
 
 
-def _as_integers(raw: NDArray[np.bytes_]) -> NDArray[np.uint64]:
-    return raw.view(np.uint64).reshape(len(raw), raw.itemsize // 8)
+def _pack(raw: NDArray[np.bytes_]) -> NDArray[np.uint64]:
+    """Labels as columns of integers, eight bytes each, without the rows that are all padding."""
+    packed = np.ascontiguousarray(raw).view(np.uint64).reshape(len(raw), -1).T
+    while len(packed) > 1 and not packed[-1].max():
+        packed = packed[:-1]
+    return packed
 
 
-def _number(raw: NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Codes in order of appearance, and the row at which each first appears."""
-    first, *others = _as_integers(raw).T
-    # pandas hashes integers too simply for packed ASCII, so mix their bits first.
-    codes, _ = pd.factorize(first * _MIXER, size_hint=_PROBE)
-    for eight_bytes in others:
-        more, distinct = pd.factorize(eight_bytes * _MIXER, size_hint=_PROBE)
-        codes, _ = pd.factorize(codes * len(distinct) + more, size_hint=_PROBE)
-    highest = np.maximum.accumulate(codes)
-    return codes, np.searchsorted(highest, np.arange(highest[-1] + 1 if len(raw) else 0))
+def _unpack(packed: NDArray[np.uint64]) -> NDArray[np.bytes_]:
+    return np.ascontiguousarray(packed.T).view(f"S{8 * len(packed)}").ravel()
 
 
-def _thin_out(raw: NDArray[np.bytes_]) -> tuple[NDArray[Any], NDArray[np.bytes_]]:
-    """Fewer labels, where that is cheap, and each row's position among them."""
-    integers = _as_integers(np.ascontiguousarray(raw))
-    used = integers.shape[1]
-    while used > 1 and not integers[:, used - 1].any():
-        used -= 1
-    raw = np.ascontiguousarray(integers[:, :used]).view(f"S{8 * used}").ravel()
-    probe = raw[:_PROBE]
-    if 4 * np.count_nonzero(probe[1:] != probe[:-1]) < len(probe):
-        changes = np.zeros(len(raw), bool)
-        for eight_bytes in _as_integers(raw).T:
-            changes[1:] |= eight_bytes[1:] != eight_bytes[:-1]
-        starts = np.append(0, np.flatnonzero(changes))
-        return np.cumsum(changes, dtype=np.int32), raw[starts]
-    if len(_number(probe)[1]) < 0.9 * len(probe):
-        codes, first = _number(raw)
-        return codes, raw[first]
-    return np.arange(len(raw)), raw
+def _differ(left: NDArray[np.uint64], right: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    return reduce(np.logical_or, map(np.not_equal, left, right))
+
+
+def _comes_in_runs(packed: NDArray[np.uint64]) -> bool:
+    probe = packed[:, :_PROBE]
+    return bool(4 * np.count_nonzero(_differ(probe[:, 1:], probe[:, :-1])) < probe.shape[1])
+
+
+def _number(packed: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Codes in order of appearance, and where each first appears."""
+    # pandas hashes integers too simply for packed text, so mix their bits first.
+    codes, _ = pd.factorize(packed[0] * _MIXER)
+    for eight_bytes in packed[1:]:
+        more, distinct = pd.factorize(eight_bytes * _MIXER)
+        codes, _ = pd.factorize(codes * len(distinct) + more)
+    return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

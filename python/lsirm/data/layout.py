@@ -6,6 +6,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 
 from lsirm.data.cells import Meaning, Notation
@@ -72,26 +73,33 @@ def usual_width(rows: list[Row]) -> int:
     return Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
 
 
+def has_row_names(header: Row, body: list[Row]) -> bool:
+    """Whether the header is one short because R's write.table gives row names no name."""
+    rows = [row for row in body if len(row) == len(header) + 1]
+    unique = len({row[0] for row in rows}) == len(rows)
+    return 2 * len(rows) > len(body) and unique and any(row[-1].strip() for row in rows)
+
+
 def find_start(rows: list[Row], notation: Notation, header: bool | None) -> tuple[int, bool]:
     """How many of these rows are titles, and whether the next one is a header."""
     filled = [sum(1 for cell in row if cell.strip()) for row in rows]
     width, most = usual_width(rows), max(filled)
-    # Any mark may be the decimal one here: the question is only whether a cell is a number.
-    meanings = [
-        [notation.meaning(cell.replace(",", ".")) for cell in row[:_COLUMNS_JUDGED]] for row in rows
-    ]
+    meanings = _meanings(rows, notation)
     top = range(min(len(rows), _MOST_TITLE_ROWS))
 
     def lacks_only_index_name(at: int) -> bool:
         row = rows[at]
-        return filled[at] == most - 1 > 0 and (not row[0].strip() or len(row) == width - 1)
+        unnamed = not row[0].strip() or has_row_names(row, rows[at + 1 :])
+        return filled[at] == most - 1 > 0 and unnamed
 
     fullest = next((at for at in top if filled[at] == most), 0)
     plausible = next((at for at in top if 2 * filled[at] > most or lacks_only_index_name(at)), 0)
     if header is not False:
-        if fullest > plausible and _is_wordy_header(meanings[fullest], meanings[fullest + 1 :]):
+        indexed = lacks_only_index_name(plausible) and not rows[plausible][0].strip()
+        below_titles = fullest > plausible and not indexed
+        if below_titles and _is_wordy_header(meanings[fullest], meanings[fullest + 1 :]):
             return fullest, True
-        offset = int(len(rows[plausible]) == width - 1)
+        offset = int(has_row_names(rows[plausible], rows[plausible + 1 :]))
         body = [row[offset:] for row in meanings[plausible + 1 :]]
         if header or _is_header(meanings[plausible], body, rows[plausible]):
             return plausible, True
@@ -109,8 +117,14 @@ def find_start(rows: list[Row], notation: Notation, header: bool | None) -> tupl
 
 def is_second_header(rows: list[Row], notation: Notation) -> bool:
     """Whether the first of these rows of data is really question texts or units."""
-    meanings = [[notation.meaning(cell) for cell in row[:_COLUMNS_JUDGED]] for row in rows]
+    meanings = _meanings(rows[:60], notation)
     return len(rows) > 10 and len(rows[0]) > 2 and _is_wordy_header(meanings[0], meanings[1:])
+
+
+def _meanings(rows: list[Row], notation: Notation) -> list[list[Meaning]]:
+    # Either mark may be the decimal one here: the question is only whether a cell is a number.
+    meaning = cache(lambda cell: notation.meaning(cell.replace(",", ".")))
+    return [list(map(meaning, row[:_COLUMNS_JUDGED])) for row in rows]
 
 
 def _votes(row: list[Meaning], body: list[list[Meaning]]) -> tuple[int, list[Meaning]]:
@@ -119,7 +133,8 @@ def _votes(row: list[Meaning], body: list[list[Meaning]]) -> tuple[int, list[Mea
     A word above a column of different words, such as ids, says nothing either way.
     """
     vocabulary = {cell for below in body for cell in below}
-    foreign, others = 0, []
+    foreign = 0
+    others: list[Meaning] = []
     for at, cell in enumerate(row):
         column = [below[at] for below in body if at < len(below) and below[at] is not None]
         if not isinstance(cell, str):
@@ -144,27 +159,32 @@ def _is_header(row: list[Meaning], body: list[list[Meaning]], as_typed: Row) -> 
     if not given:
         return any(isinstance(cell, str) for cell in row)
     distinct = len(set(given)) == len(given)
-    if foreign:
-        return distinct or foreign >= len(given)
-    if not distinct or len(given) < 2 or None in others[1:]:
+    if foreign >= len(given):
+        return True
+    if not distinct or (not foreign and (len(given) < 2 or None in others[1:])):
         return False
     numbers = [cell for cell in given if isinstance(cell, float)]
     if len(numbers) == len(given):
-        if not all(number.is_integer() for number in numbers):
-            return False
-        # Items named by number: the names are values that no answer takes.
-        answers = {cell for below in body for cell in below[1:]}
-        unseen = sum(number not in answers for number in numbers[1:])
-        counting = numbers[0] in (0, 1) and numbers == [numbers[0] + n for n in range(len(numbers))]
-        discrete = len(body) >= 5 and len(answers) <= 12
-        if (counting and (unseen or row[0] is None)) or (discrete and 2 * unseen >= len(numbers)):
-            return True
-        fractional = any(isinstance(cell, float) and cell % 1 > 0 for cell in answers)
-        if len(numbers) < 3 or not (counting or fractional):
-            return False
-    elif numbers:
-        return False
+        verdict = _are_item_numbers(numbers, body, hinted=foreign > 0 or row[0] is None)
+        if verdict or (verdict is False and not foreign):
+            return verdict
+    elif foreign or numbers:
+        return foreign > 0
     raise ValueError(
         f"The first row ({listing(as_typed)}) may hold item names or answers. "
         "Say which with header=True or header=False."
     )
+
+
+def _are_item_numbers(numbers: list[float], body: list[list[Meaning]], hinted: bool) -> bool | None:
+    """Whether these different numbers are names, as no answer takes them; None if unclear."""
+    if not all(number.is_integer() for number in numbers):
+        return False
+    answers = {cell for below in body for cell in below[1:]}
+    unseen = sum(number not in answers for number in numbers[1:])
+    counting = numbers[0] in (0, 1) and numbers == [numbers[0] + n for n in range(len(numbers))]
+    discrete = len(body) >= 5 and len(answers) <= 12
+    if (counting and (unseen or hinted)) or (discrete and 2 * unseen >= len(numbers)):
+        return True
+    fractional = any(isinstance(cell, float) and cell % 1 > 0 for cell in answers)
+    return None if len(numbers) > 2 and (counting or fractional) else False

@@ -24,6 +24,7 @@ def linked_groups(responses: Responses) -> NDArray[np.int64]:
         return np.zeros(items, np.int64)
     for start in range(0, respondents, step):
         block = values[start : start + step]
+        answered: NDArray[np.integer]
         if isinstance(block, np.ndarray):
             given = ~np.isnan(block)
             counts, answered = given.sum(axis=1), np.nonzero(given)[1]

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any
 
 # Text that a spreadsheet would run. `write_table` puts an apostrophe before it; `tidy` undoes that.
-FORMULA = re.compile(r"'*\s*[=+\-@]")
+FORMULA = re.compile(r"\s*[=+\-@]")
 
 
 def tidy(value: object) -> str:
@@ -20,14 +20,16 @@ def tidy(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = str(value).strip()
-    if text.startswith("'") and FORMULA.match(text):
-        text = text[1:]
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    if text.startswith("'") and FORMULA.match(bare := text.lstrip("'")):
+        text = bare.strip()
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def fold(value: object) -> str:
     """The form in which two spellings of a name are equal."""
-    return " ".join(tidy(value).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", tidy(value)).casefold().split())
 
 
 def listing(values: Iterable[object], most: int = 6) -> str:

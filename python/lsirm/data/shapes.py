@@ -58,7 +58,7 @@ def wide_sheet(table: Table, id: Any, items: Any, covariates: Any, empty_rows: s
         cells, labels = cells.pick(kept), {at: column.pick(kept) for at, column in labels.items()}
         ids = None if ids is None else ids.pick(kept)
         index = None if index is None else index[kept]
-    check_size(*cells.numbers.shape, cells.numbers.size)
+    check_size(len(cells.numbers), len(item_ats), cells.numbers.size)
     if ids is not None and id_at is not None:
         index = _respondents(ids, table.names[id_at], table.named)
     if index is None:
@@ -78,7 +78,7 @@ def _without_spare_columns(table: Table, cells: Cells, ats: list[int]) -> tuple[
         if cells.filled((slice(None), column)).any():
             raise ValueError(
                 f"Column {ats[column] + 1} has values but no name. Name it, or choose the items "
-                "with items=."
+                "with items=. If the first line is a title, pass skip=1."
             )
     if table.ends_in_separator and not cells.filled((slice(None), -1)).any() and len(ats) > 1:
         spare = [len(ats) - 1]
@@ -215,7 +215,7 @@ def _per_respondent(covariate: Labels, ids: Labels, name: str) -> Labels:
 
 def array_sheet(array: NDArray[Any]) -> Sheet:
     """A plain numeric matrix, which stays uncopied if it is C-ordered float32."""
-    check_size(*array.shape, array.size)
+    check_size(len(array), array.shape[1], array.size)
     return Sheet(Cells(narrow(array)), numbered_items(array.shape[1]), pd.RangeIndex(len(array)))
 
 
@@ -241,23 +241,47 @@ def sheet_values(sheet: Sheet) -> Values:
     numbers = narrow(sheet.cells.numbers)
     if sheet.rows is None or sheet.columns is None:
         return numbers
-    from scipy.sparse import coo_array
+    from scipy.sparse import csr_array
 
+    # One integer holds an answer's row, column and value, so one vectorised sort orders all three.
     shape = len(sheet.respondents), len(sheet.items)
-    values = coo_array((numbers[:, 0], (sheet.rows, sheet.columns)), shape=shape).tocsr()
-    if values.nnz < len(numbers):  # the conversion has summed duplicates
-        pairs = pd.Index(sheet.rows.astype(np.int64) * shape[1] + sheet.columns)
-        twice = pairs[pairs.duplicated()].unique()
-        shown = [
-            (tidy(sheet.respondents[p // shape[1]]), sheet.items[p % shape[1]]) for p in twice[:5]
-        ]
+    codes, answers = _answer_codes(numbers[:, 0])
+    row_bits, column_bits, code_bits = (n.bit_length() for n in (*shape, len(answers) - 1))
+    bits = row_bits + column_bits + code_bits
+    keys = sheet.rows.astype(np.uint32 if bits <= 32 else np.uint64 if bits <= 64 else object)
+    for part, width in ((sheet.columns, column_bits), (codes, code_bits)):
+        keys <<= width
+        np.bitwise_or(keys, part, out=keys, dtype=keys.dtype, casting="unsafe")
+    keys.sort()
+    data = np.empty(len(keys), numbers.dtype)
+    for rows in row_blocks((len(keys), 8)):
+        data[rows] = answers.take((keys[rows] & (1 << code_bits) - 1).astype(np.intp))
+    keys >>= code_bits
+
+    if (again := keys[1:] == keys[:-1]).any():
+        pairs = [divmod(int(key), 1 << column_bits) for key in np.unique(keys[1:][again])]
+        shown = [(tidy(sheet.respondents[row]), sheet.items[column]) for row, column in pairs[:5]]
         raise ValueError(
-            f"Duplicate respondent-item pairs ({len(twice):,} in all): "
+            f"Duplicate respondent-item pairs ({len(pairs):,} in all): "
             f"{', '.join(map(str, shown))}. Keep one answer for each pair, or give repeated "
             "occasions their own respondent ids or item names."
         )
-    gaps = np.flatnonzero(np.isnan(values.data))
-    if len(gaps):
-        values.indptr -= np.searchsorted(gaps, values.indptr).astype(values.indptr.dtype)
-        values.data, values.indices = np.delete(values.data, gaps), np.delete(values.indices, gaps)
-    return values
+    if (gaps := np.isnan(data)).any():
+        keys, data = keys[~gaps], data[~gaps]
+    starts = np.searchsorted(keys, np.arange(shape[0] + 1, dtype=keys.dtype) << column_bits)
+    keys &= (1 << column_bits) - 1
+    indices = keys.view(np.int32) if keys.dtype == np.uint32 else keys.astype(np.int32)
+    return csr_array((data, indices, starts.astype(np.int32)), shape=shape)
+
+
+def _answer_codes(numbers: NDArray[np.floating]) -> tuple[NDArray[Any], NDArray[np.floating]]:
+    """Each number's position in a short list of numbers, and that list."""
+    with np.errstate(invalid="ignore"):
+        codes = numbers.astype(np.uint8)
+    if not (differ := codes != numbers).any():
+        return codes, np.arange(int(codes.max()) + 1, dtype=numbers.dtype)
+    gap = int(codes.max(where=~differ, initial=0)) + 1
+    if gap < 256 and np.isnan(numbers[differ]).all():
+        codes[differ] = gap
+        return codes, np.append(np.arange(gap), np.nan).astype(numbers.dtype)
+    return pd.factorize(numbers, use_na_sentinel=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -59,7 +58,10 @@ def delimited_table(open_text: Opener, options: FileOptions) -> Table:
     decimal = options.decimal or layout.find_decimal(body, separator)
     notation = replace(options.notation, decimal=decimal)
     skipped |= set(range(positions[start + has_header]))
-    text = _Delimited(open_text, separator, notation, skipped, len(names), body, options.pad_rows)
+    spaced_fields = any(f"{separator} " in line or line[0] == " " for line in lines)
+    text = _Delimited(
+        open_text, separator, notation, skipped, len(names), body, options.pad_rows, spaced_fields
+    )
 
     notes = []
     if start:
@@ -83,8 +85,8 @@ def _names(header: layout.Row | None, body: list[layout.Row]) -> list[str]:
     if header is None:
         return numbered_items(width)
     names = [column_name(cell) for cell in header]
-    if len(names) == width - 1 and any(row[-1].strip() for row in body if len(row) == width):
-        return ["", *names]  # R's write.table gives the row names no header
+    if layout.has_row_names(header, body):
+        return ["", *names]
     if width > len(names):
         return names + [""] * (width - len(names))
     while len(names) > width and not names[-1]:
@@ -104,7 +106,7 @@ def _parser_settings(notation: Notation, labels: Sequence[int], width: int) -> d
         "keep_default_na": False,
         "na_values": {at: blanks for at in range(width) if at not in labels} if labels else blanks,
         "decimal": notation.decimal,
-        "chunksize": max(1000, BLOCK_CELLS // max(width, 8)),
+        "chunksize": max(1000, BLOCK_CELLS // max(width, 4)),
     }
 
 
@@ -130,9 +132,12 @@ class _Delimited:
     width: int
     sample: list[layout.Row]
     pad_rows: bool
+    spaced_fields: bool  # skipping spaces halves the speed of pandas, so only where there are any
 
     def chunks(self, labels: Sequence[int]) -> Iterator[pd.DataFrame]:
         """Labels come as bytes of a width that the sample suggests, or as text once one is cut."""
+        if any(len(row) > self.width for row in self.sample):
+            self._check_widths()  # pandas would only warn of an overlong first row
         longest = {
             at: max((len(row[at].encode()) for row in self.sample if at < len(row)), default=0)
             for at in labels
@@ -148,8 +153,9 @@ class _Delimited:
 
     def _parse(self, dtypes: dict[int, Any]) -> Iterator[pd.DataFrame]:
         spaced = self.separator == layout.SPACES
-        # pandas' fast conversion is exact for short numbers only.
-        long_numbers = re.search(r"[.,]\d{9}|\de", " ".join(map(" ".join, self.sample)), re.I)
+        # Once glibc has freed a block this large, it stops handing the parser's buffers back to
+        # the system after every chunk. That saves a quarter of the time on long files.
+        np.empty(30 << 20, np.uint8)
         rows, last_column_full = 0, True
         with self.open_text() as stream:
             # The lines above the data are consumed here, so that their separators go uncounted.
@@ -159,13 +165,12 @@ class _Delimited:
             counted = _CountingStream(stream, self.separator)
             try:
                 for chunk in pd.read_csv(
-                    counted,  # type: ignore[call-overload]
+                    counted,
                     sep=r"\s+" if spaced else self.separator,
                     skiprows=[at - above for at in self.skipped if at > above] or None,
-                    skipinitialspace=True,
+                    skipinitialspace=self.spaced_fields,
                     dtype=dtypes or None,
                     low_memory=False,
-                    float_precision="round_trip" if long_numbers else None,
                     **_parser_settings(self.notation, list(dtypes), self.width),
                 ):
                     rows += len(chunk)
