@@ -60,10 +60,18 @@ def test_float32_is_not_copied_and_never_changed():
     array = ANSWERS.astype(np.float32)
     assert as_responses(array).values is array
     for source in (array, pd.DataFrame(array, copy=False), stored(array)):
+        as_responses(source)
         read(source, missing=0)
         read(source, reverse="item1")
         read(source, key=[0, 0, 0])
         assert_array_equal(np.asarray(as_responses(source)), ANSWERS)
+
+
+def test_long_input_is_left_in_its_own_order():
+    frame = pd.DataFrame({"id": [2, 1, 2], "item": list("aab"), "resp": np.float32([1, 0, 2])})
+    before = frame.copy()
+    assert list(as_responses(frame).values.data) == [1, 2, 0]
+    assert frame.equals(before)
 
 
 @pytest.mark.parametrize("value", [0.1, 2**24 + 1, 1e300])

@@ -233,11 +233,13 @@ def sparse_sheet(matrix: Any, absent: str | None) -> Sheet:
             "zeros, or pass array.toarray()."
         )
     cells = Cells(narrow(entries.data[:, None]))
-    return Sheet(cells, numbered_items(items), pd.RangeIndex(respondents), entries.row, entries.col)
+    return Sheet(
+        cells, numbered_items(items), pd.RangeIndex(respondents), entries.row.copy(), entries.col
+    )
 
 
 def sheet_values(sheet: Sheet) -> Values:
-    """The coded numbers in the form that `Responses` holds."""
+    """The coded numbers in the form that `Responses` holds. Uses up the sheet."""
     numbers = narrow(sheet.cells.numbers)
     if sheet.rows is None or sheet.columns is None:
         return numbers
@@ -248,12 +250,16 @@ def sheet_values(sheet: Sheet) -> Values:
     codes, answers = _answer_codes(numbers[:, 0])
     row_bits, column_bits, code_bits = (n.bit_length() for n in (*shape, len(answers) - 1))
     bits = row_bits + column_bits + code_bits
-    keys = sheet.rows.astype(np.uint32 if bits <= 32 else np.uint64 if bits <= 64 else object)
+    # Fresh memory is slow to touch, so the keys and the data overwrite what they are made from.
+    if bits <= 32:
+        keys = sheet.rows.astype(np.int32, copy=False).view(np.uint32)
+    else:
+        keys = sheet.rows.astype(np.uint64 if bits <= 64 else object)
     for part, width in ((sheet.columns, column_bits), (codes, code_bits)):
         keys <<= width
         np.bitwise_or(keys, part, out=keys, dtype=keys.dtype, casting="unsafe")
     keys.sort()
-    data = np.empty(len(keys), numbers.dtype)
+    data = numbers[:, 0] if numbers.flags.owndata else np.empty(len(keys), numbers.dtype)
     for rows in row_blocks((len(keys), 8)):
         data[rows] = answers.take((keys[rows] & (1 << code_bits) - 1).astype(np.intp))
     keys >>= code_bits

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lsirm.data import layout
 from lsirm.data.cells import Notation
@@ -110,6 +111,11 @@ def _parser_settings(notation: Notation, labels: Sequence[int], width: int) -> d
     }
 
 
+def _fills_its_width(raw: NDArray[np.bytes_]) -> bool:
+    """Whether any label reaches the last byte, and so may have been cut."""
+    return bool(raw.view("<u8").reshape(len(raw), -1)[:, -1].max() >> 56)
+
+
 class _CountingStream(io.TextIOBase):
     """Counts separators on their way to pandas, which fills short rows without a word."""
 
@@ -146,7 +152,7 @@ class _Delimited:
         dtypes = {at: f"S{sizes[at]}" if at in sizes else str for at in labels}
         for delivered, chunk in enumerate(self._parse(dtypes)):
             packed = (np.ascontiguousarray(chunk[at], f"S{size}") for at, size in sizes.items())
-            if any(raw.view(np.uint8)[raw.itemsize - 1 :: raw.itemsize].any() for raw in packed):
+            if any(map(_fills_its_width, packed)):
                 yield from islice(self._parse(dict.fromkeys(labels, str)), delivered, None)
                 return
             yield chunk
