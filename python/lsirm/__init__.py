@@ -6,8 +6,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lsirm import analysis as analysis
+    from lsirm import plot as plot
+    from lsirm._messages import ConvergenceWarning as ConvergenceWarning
+    from lsirm._messages import DataWarning as DataWarning
+    from lsirm._native import build_info as build_info
     from lsirm.data import Responses as Responses
+    from lsirm.data import check as check
     from lsirm.data import read as read
+    from lsirm.data import read_q as read_q
+    from lsirm.estimation import compare as compare
+    from lsirm.estimation import fit as fit
+    from lsirm.model import Model as Model
+    from lsirm.model import Priors as Priors
+    from lsirm.model import simulate as simulate
+    from lsirm.results import Fit as Fit
+    from lsirm.results import load as load
 
 __version__ = "0.1.0"
 
@@ -15,6 +29,18 @@ __version__ = "0.1.0"
 _HOMES = {
     "Responses": "data",
     "read": "data",
+    "read_q": "data",
+    "check": "data",
+    "Model": "model",
+    "Priors": "model",
+    "simulate": "model",
+    "fit": "estimation",
+    "compare": "estimation",
+    "Fit": "results",
+    "load": "results",
+    "ConvergenceWarning": "_messages",
+    "DataWarning": "_messages",
+    "build_info": "_native",
 }
 _SUBPACKAGES = ("analysis", "plot")
 __all__ = [*_HOMES]

@@ -1,0 +1,6 @@
+"""The entry points that turn data into fits: one, several to compare, or many."""
+
+from lsirm.estimation.comparison import compare
+from lsirm.estimation.fitting import fit
+
+__all__ = ["compare", "fit"]

@@ -1,0 +1,68 @@
+"""Calibrating a new form on an earlier fit's scale and map, through their common items."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from lsirm._messages import listing
+from lsirm.data import Responses
+from lsirm.model import Design, Model
+from lsirm.model.design import Anchor
+from lsirm.results import Fit
+
+_DRAWS_FOR_MEANS = 2000
+
+
+def anchor_from(earlier: Fit, model: Model, responses: Responses) -> Anchor:
+    if not isinstance(earlier, Fit):
+        raise ValueError(f"anchor is {earlier!r}. Give a Fit, such as one from lsirm.load.")
+    design = earlier.design
+    shared = ("dims", "geometry", "link", "slope_rule", "traits")
+    if differing := [
+        name for name in shared if getattr(model, name) != getattr(design.model, name)
+    ]:
+        raise ValueError(
+            f"An anchored model must match the earlier fit's, but it differs in {listing(differing)}."
+        )
+    new_items = set(responses.items)
+    common = [int(k) for k in design.answered_items if design.items[k] in new_items]
+    if len(common) <= model.dims:  # fewer would leave the map free to turn or flip
+        raise ValueError(
+            f"The data share {len(common)} items by name with the earlier fit, and anchoring "
+            f"needs at least {model.dims + 1}. Its items are {listing(design.items)}."
+        )
+    means, rows = earlier.values(_DRAWS_FOR_MEANS).mean(axis=0), design.slots.rows
+    return Anchor(
+        float(means[design.slots.gamma]),
+        {design.items[k]: means[rows[k] : rows[k + 1]].tolist() for k in common},
+        {design.items[k]: design.codings[k] for k in common},
+    )
+
+
+def check_anchored(design: Design, earlier: Design) -> None:
+    """Refuses common items that mean something else now, and traits that none of them measures."""
+    names = list(design.anchor.rows) if design.anchor else []
+    family = design.model.family
+    here, there = (d.places(pd.Index(names)) for d in (design, earlier))
+    changed = [
+        name
+        for name, new, old in zip(names, here, there, strict=True)
+        if _shape(design, new) != _shape(earlier, old)
+        or (family if isinstance(family, str) else family[name]) != earlier.codings[old].family
+    ]
+    if changed:
+        raise ValueError(
+            f"The common items {listing(changed)} have another family, other traits or other "
+            "markers than in the earlier fit. Give them the same, or rename them."
+        )
+    measured = design.traits.loads[here, : len(design.traits)].any(axis=0)
+    if not measured.all():
+        raise ValueError(
+            f"No common item measures {listing(np.array(design.traits.names)[~measured])}, so it "
+            "cannot be put on the earlier scale. Add a common item for each trait."
+        )
+
+
+def _shape(design: Design, item: int) -> object:
+    return design.slots.groups[design.slots.item_shapes[item]].shape

@@ -1,0 +1,183 @@
+"""A model made concrete for given items: everything that a fit freezes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lsirm._arrays import Doubles, Floats, Integers
+from lsirm._messages import listing
+from lsirm._native import core
+from lsirm.data import Responses
+from lsirm.model.blueprint import Blueprint
+from lsirm.model.coding import Coded, ItemCoding, choose_coding, encode
+from lsirm.model.covariates import Column, choose_columns, covariate_matrix
+from lsirm.model.definition import Model
+from lsirm.model.families import FAMILIES
+from lsirm.model.slots import Slots
+from lsirm.model.traits import Traits, arrange_traits
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """What an earlier fit fixes in a new one."""
+
+    gamma: float
+    rows: Mapping[str, Sequence[float]]  # the values of the common items
+    codings: Mapping[str, ItemCoding] = field(default_factory=dict, compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    model: Model
+    items: Sequence[str]
+    codings: Sequence[ItemCoding]
+    columns: Sequence[Column] = ()
+    unanswered: Sequence[str] = ()
+    anchor: Anchor | None = None
+
+    @classmethod
+    def for_data(
+        cls,
+        model: Model,
+        responses: Responses,
+        anchor: Anchor | None = None,
+        whole: Design | None = None,
+    ) -> tuple[Design, Coded]:
+        """`whole` is the design of the data that these are a part of, whose categories hold."""
+        items = responses.items.tolist()
+        frozen = anchor.codings if anchor else {}
+        codings = whole.codings if whole else choose_coding(responses, model.family, frozen)
+        coded = encode(responses, codings)
+        unanswered = responses.items[coded.counts.sum(axis=1) == 0].tolist()
+        if len(unanswered) == len(items):
+            raise ValueError("There are no data: every answer is missing.")
+        columns = whole.columns if whole else choose_columns(responses, model.covariates)
+        design = cls(model, items, codings, columns, unanswered, anchor)
+        keyless = [
+            i for i, c in zip(items, codings, strict=True) if c.key is None and is_nominal(c)
+        ]
+        if model.dims and keyless:
+            raise ValueError(
+                f"The map acts on the keyed category of a nominal item, and {listing(keyless)} "
+                "have no key. Give one with read(key=..., score=False), or use dims=0."
+            )
+        return design, coded
+
+    @cached_property
+    def traits(self) -> Traits:
+        return arrange_traits(self.model, self.items, set(self.unanswered))
+
+    @cached_property
+    def slots(self) -> Slots:
+        return Slots(self.model, self.codings, self.traits, len(self.columns))
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        anchored: dict[int, float] = {}
+        if self.anchor:
+            anchored[self.slots.gamma] = self.anchor.gamma
+            for index, item in enumerate(self.items):
+                anchored.update(enumerate(self.anchor.rows.get(item, ()), self.slots.rows[index]))
+        return Blueprint(self.model, self.traits, self.columns, self.slots, anchored)
+
+    @cached_property
+    def compiled(self) -> core.Model:
+        return core.Model(self.blueprint)
+
+    @cached_property
+    def answered_items(self) -> Integers:
+        return np.flatnonzero(~np.isin(self.items, self.unanswered))
+
+    def places(self, items: pd.Index) -> Integers:
+        """Where these items lie among the design's."""
+        places = pd.Index(self.items).get_indexer(items)
+        if len(unknown := items[places < 0]):
+            raise ValueError(
+                f"The fit has no item named {listing(map(repr, unknown))}. Items are matched by "
+                f"name, and its items are {listing(self.items)}. Rename or leave out the others."
+            )
+        return places
+
+    def encode(self, responses: Responses) -> Coded:
+        """Answers to any of the items, in any order, under the frozen categories."""
+        return encode(responses, [self.codings[place] for place in self.places(responses.items)])
+
+    def problem(self, responses: Responses, coded: Coded | None = None) -> core.Problem:
+        source = responses.values
+        sparse = (None, None) if isinstance(source, np.ndarray) else (source.indptr, source.indices)
+        return core.Problem(
+            self.compiled,
+            (coded or self.encode(responses)).values,
+            *sparse,
+            self.places(responses.items),
+            covariate_matrix(responses, self.columns),
+        )
+
+    def log_jacobians(self, responses: Responses) -> Doubles:
+        """For each respondent, what turns a density of standardised scores into one of raw scores."""
+        logs = -np.log([self.codings[place].scale for place in self.places(responses.items)])
+        values = responses.values
+        if not logs.any():
+            return np.zeros(len(responses))
+        if isinstance(values, np.ndarray):
+            return np.asarray(~np.isnan(values) @ logs)
+        rows = np.repeat(np.arange(len(responses)), responses.answered)
+        return np.asarray(np.bincount(rows, logs[values.indices], len(responses)), np.float64)
+
+    def start(self, counts: Integers) -> Doubles:
+        """Values that roughly match each item's frequencies, as if there were no map."""
+        values, free = self.blueprint.fixed.copy(), self.blueprint.kinds >= 0
+        for group in self.slots.groups:
+            shape = group.shape
+            order = sorted(range(shape.categories), key=lambda c: c != shape.reference)
+            logits = FAMILIES[shape.family].start(counts[group.items][:, order] + 0.5)
+            values[group.intercepts] = logits * (1.2 if shape.link == "logit" else 0.7)
+            if shape.nominal:
+                values[group.slopes] = -0.5
+            elif self.blueprint.exploratory:
+                values[group.slopes[:, :, 1:]] = 0
+        return np.where(free, values, self.blueprint.fixed)
+
+    def predict(self, values: Doubles, respondents: Floats) -> tuple[Floats, Floats]:
+        """Predictors without intercepts (items x respondents), and the probability of each
+        category (items x categories x respondents). `respondents` holds positions, then traits."""
+        categories = max(group.shape.categories for group in self.slots.groups)
+        return self.compiled.predict(values, respondents, categories)
+
+    def to_dict(self) -> dict[str, Any]:
+        anchor = self.anchor and {"gamma": self.anchor.gamma, "rows": self.anchor.rows}
+        return {
+            "model": self.model.to_dict(),
+            "items": list(self.items),
+            "codings": [vars(coding) for coding in self.codings],
+            "columns": [asdict(column) for column in self.columns],
+            "unanswered": list(self.unanswered),
+            "anchor": anchor,
+        }
+
+    @classmethod
+    def from_dict(cls, settings: Mapping[str, Any]) -> Design:
+        return cls(
+            Model.from_dict(settings["model"]),
+            settings["items"],
+            [
+                ItemCoding(**{**c, "categories": tuple(c["categories"])})
+                for c in settings["codings"]
+            ],
+            [Column(**column) for column in settings["columns"]],
+            settings["unanswered"],
+            settings["anchor"] and Anchor(**settings["anchor"]),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Design.from_dict, (self.to_dict(),)  # the compiled model is rebuilt on demand
+
+
+def is_nominal(coding: ItemCoding) -> bool:
+    return FAMILIES[coding.family].answers == "unordered"

@@ -1,0 +1,54 @@
+"""Marker items, as a change of scale applied to each draw.
+
+Traits are sampled standardised, which mixes far better than leaning on one item. Dividing by the
+marker's slope afterwards gives the same model in the marker's units.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lsirm._arrays import Doubles
+from lsirm.model.design import Design
+
+
+def rescale_traits(design: Design, values: Doubles, unit: Doubles) -> None:
+    """Changes `values` in place, so that traits multiplied by `unit` make the same predictions."""
+    slots, sign = design.slots, np.sign(unit)
+    products = [
+        unit[..., [first]] * unit[..., [second]] for first, second in design.traits.products
+    ]
+    term_units = np.concatenate([unit, *products], axis=-1)
+    for group in slots.groups:
+        values[..., group.slopes] /= term_units[..., None, None, list(group.shape.terms)]
+    values[..., slots.deviations] *= np.abs(unit)
+    values[..., slots.partials] *= sign[..., :, None] * sign[..., None, :]
+    values[..., slots.paths] *= unit[..., :, None] / unit[..., None, :]
+    values[..., slots.regression] *= unit[..., :, None]
+
+
+def apply_markers(design: Design, values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """The values on the markers' scale, and how traits get there: origin + unit * trait."""
+    slots = design.slots
+    unit = np.ones((*values.shape[:-1], len(design.traits)))
+    origin = np.zeros_like(unit)
+    if not design.traits.markers or design.anchor:
+        return values, origin, unit
+    for trait, item in design.traits.markers.items():
+        group, coding = slots.groups[slots.item_shapes[item]], design.codings[item]
+        row = np.searchsorted(group.items, item)
+        slope = values[..., group.slopes[row, 0, group.shape.terms.index(trait)]]
+        unit[..., trait] = slope * coding.scale
+        if design.model.marker_means:
+            origin[..., trait] = (
+                coding.centre + coding.scale * values[..., group.intercepts[row, 0]]
+            )
+    values = values.copy()
+    rescale_traits(design, values, unit)
+    if design.model.marker_means:
+        for group in slots.groups:
+            shifts = origin[..., None, None, list(group.shape.terms)]
+            values[..., group.intercepts] -= (values[..., group.slopes] * shifts).sum(axis=-1)
+        passed_on = (values[..., slots.paths] * origin[..., None, :]).sum(axis=-1)
+        values[..., slots.regression[:, 0]] += origin - passed_on
+    return values, origin, unit

@@ -1,0 +1,182 @@
+"""Data drawn from a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from lsirm._arrays import Doubles, Floats
+from lsirm._messages import require_count
+from lsirm.data import MAX_CATEGORIES, Responses
+from lsirm.data.limits import check_size
+from lsirm.model.coding import ItemCoding
+from lsirm.model.covariates import choose_columns, covariate_matrix
+from lsirm.model.definition import Model
+from lsirm.model.design import Design, is_nominal
+from lsirm.model.families import FAMILIES
+from lsirm.model.markers import apply_markers
+from lsirm.model.naming import Naming, partial_correlations, total_effects, trait_factor
+from lsirm.model.priors import Kind
+
+_CELLS_AT_ONCE = 1 << 21
+
+
+def simulate(
+    model: Model | None = None,
+    respondents: int = 500,
+    items: int | Sequence[str] | None = None,
+    seed: int | None = None,
+    *,
+    categories: int = 4,
+    missing: float = 0.0,
+    **parameters: Any,
+) -> tuple[Responses, xr.Dataset]:
+    """Simulated responses, and the truth behind them under the names of `Fit.draws`.
+
+    Args:
+        model: The default is the paper's model.
+        respondents: How many.
+        items: How many, or their names. The default is those of `q` or `family`, or else 20.
+        seed: Makes the result repeatable.
+        categories: Of each graded, partial credit and nominal item.
+        missing: The share of answers left out at random.
+        **parameters: True values by name, such as `gamma=1.7` or `easiness=[...]`. The others are
+            gamma 1.5, sigma 1, easiness N(1.7 gamma, 1), positions N(0, I), log slopes
+            N(0, 0.5²), trait correlations 0.4, and paths and covariates' effects 0.5.
+    """
+    model = model or Model()
+    require_count("respondents", respondents, 1)
+    require_count("categories", categories, 2, MAX_CATEGORIES)
+    if not 0 <= missing < 1:
+        raise ValueError(
+            f"missing is {missing!r}. Give a share from 0 up to, but not including, 1."
+        )
+    names = _item_names(model, items, respondents)
+    random = np.random.default_rng(seed)
+    people = pd.RangeIndex(respondents)
+    covariates = pd.DataFrame(
+        {c: random.normal(size=respondents) for c in model.covariates}, people
+    )
+    answers = np.empty((respondents, len(names)), np.float32)
+    responses = Responses(
+        answers, pd.Index(names), people, covariates=covariates if model.covariates else None
+    )
+    codings = [_coding(model, name, categories) for name in names]
+    design = Design(model, names, codings, choose_columns(responses, model.covariates))
+    naming = Naming(design)
+
+    values = _usual_values(design, random, parameters.get("gamma"))
+    values = naming.replace(apply_markers(design, values)[0], parameters)
+    scores = random.normal(size=(respondents, model.dims + len(design.traits)))
+    terms = np.column_stack([np.ones(respondents), covariate_matrix(responses, design.columns)])
+    means = terms @ (total_effects(design, values) @ values[design.slots.regression]).T
+    positions = scores[:, : model.dims] * model.priors.respondent_position
+    traits = means + scores[:, model.dims :] @ trait_factor(design, values).T
+    features = np.hstack([positions, traits]).astype(np.float32)
+    step = max(1, _CELLS_AT_ONCE // len(names))
+    for first in range(0, respondents, step):
+        part = answers[first : first + step]
+        part[:] = draw_answers(design, values, features[first : first + step], random)
+        if missing:
+            part[random.random(part.shape) < missing] = np.nan
+
+    truth = naming.dataset(values, leading=())
+    truth = truth.merge(respondent_dataset(design, people, features.astype(np.float64), ()))
+    keys = {name: 0 for name, coding in zip(names, codings, strict=True) if is_nominal(coding)}
+    return replace(responses, key=keys, q=model.q), truth
+
+
+def draw_answers(
+    design: Design, values: Doubles, respondents: Floats, random: np.random.Generator
+) -> Floats:
+    """One answer from each respondent to each item, as the core codes it."""
+    eta, probabilities = design.predict(values, respondents)
+    remaining = random.random(eta.shape, np.float32) * probabilities.sum(axis=1)
+    answers = np.zeros_like(eta)
+    for category in range(probabilities.shape[1] - 1, 0, -1):
+        remaining -= probabilities[:, category]
+        np.maximum(answers, (remaining < 0) * np.float32(category), out=answers)
+    for group in design.slots.groups:
+        if not group.shape.categories:
+            noise = random.normal(size=(len(group.items), len(respondents))) * values[group.extras]
+            answers[group.items] = eta[group.items] + values[group.intercepts] + noise
+    return answers.T
+
+
+def respondent_dataset(
+    design: Design, labels: pd.Index, features: Floats | Doubles, leading: Sequence[str]
+) -> xr.Dataset:
+    """Positions, then traits, as `respondent_position` and `ability`."""
+    dims, names = design.model.dims, design.traits.names
+    outer, traits = (*leading, "respondent"), features[..., dims:]
+    data = {"ability": ((*outer, "trait"), traits) if len(names) > 1 else (outer, traits[..., 0])}
+    coords: dict[str, Any] = {"respondent": labels.to_flat_index().rename(None)}
+    if len(names) > 1:
+        coords["trait"] = list(names)
+    if dims:
+        data["respondent_position"] = ((*outer, "dim"), features[..., :dims])
+        coords["dim"] = [f"x{k + 1}" for k in range(dims)]
+    return xr.Dataset(data, coords)
+
+
+def _item_names(model: Model, items: int | Sequence[str] | None, respondents: int) -> list[str]:
+    known = [] if isinstance(model.family, str) else list(model.family)
+    known = (
+        known
+        if model.q is None
+        else [f"item{i + 1}" if isinstance(i, int) else i for i in model.q.index]
+    )
+    if items is None:
+        items = len(known) or 20
+    if not isinstance(items, Sequence):
+        require_count("items", items, 1)
+        check_size(respondents, items, respondents * items)
+        if known and items != len(known):
+            raise ValueError(f"items is {items}, but the model names {len(known)} items.")
+        return known or [f"item{k + 1}" for k in range(items)]
+    if len(set(items)) < len(items):
+        raise ValueError("items must not repeat a name.")
+    check_size(respondents, len(items), respondents * len(items))
+    return [str(item) for item in items]
+
+
+def _coding(model: Model, item: str, categories: int) -> ItemCoding:
+    family = model.family if isinstance(model.family, str) else model.family[item]
+    answers = FAMILIES[family].answers
+    count = {"binary": 2, "continuous": 0}.get(answers, categories)
+    return ItemCoding(family, tuple(range(count)), 0 if answers == "unordered" else None)
+
+
+def _usual_values(design: Design, random: np.random.Generator, gamma: float | None) -> Doubles:
+    model, slots, kinds = design.model, design.slots, design.blueprint.kinds
+    values = design.blueprint.fixed.copy()
+    if gamma is not None or kinds[slots.gamma] >= 0:
+        values[slots.gamma] = 1.5 if gamma is None else gamma
+    values[slots.positions] = random.normal(0, model.priors.item_position, slots.positions.shape)
+    has_distances = model.dims > 0 and model.geometry != "inner_product"
+    for group in slots.groups:
+        sign = -1 if group.shape.nominal else 1
+        slopes = sign * np.exp(random.normal(0, 0.5, group.slopes.shape))
+        slopes[..., np.array(group.shape.terms, int) >= len(design.traits)] /= 2
+        if design.blueprint.exploratory:  # each item leans on one factor
+            main = np.eye(len(design.traits))[group.items % len(design.traits)]
+            slopes *= 0.1 + 0.9 * main[:, None]
+        values[group.slopes] = np.where(kinds[group.slopes] >= 0, slopes, values[group.slopes])
+        easiness = random.normal(1.7 * values[slots.gamma] * has_distances, 1, len(group.items))
+        steps = (group.shape.intercepts - 1) / 2 - np.arange(group.shape.intercepts)
+        values[group.intercepts] = sign * easiness[:, None] + steps
+        for extra, extra_slots in zip(
+            FAMILIES[group.shape.family].extras, group.extras.T, strict=True
+        ):
+            values[extra_slots] = random.uniform(*extra.simulated, len(extra_slots))
+    linked = design.traits.correlated
+    correlation = np.where(np.eye(len(linked)), 1, 0.4 * np.outer(linked, linked))
+    values[slots.partials] = partial_correlations(correlation)
+    for effects in (slots.paths, slots.regression):
+        values[effects] = 0.5 * (kinds[effects] == Kind.NORMAL)
+    return values

@@ -1,0 +1,136 @@
+"""Starts the chains in the best map and tunes them. None of its draws is kept."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lsirm._arrays import Doubles
+from lsirm._messages import listing
+from lsirm._native import core
+from lsirm.model import Design
+from lsirm.model.naming import Naming
+from lsirm.sampling.alignment import Frame
+from lsirm.sampling.job import Job
+from lsirm.sampling.monitor import Monitor
+from lsirm.sampling.search import Map
+
+_WINDOW = 24  # iterations between two changes of the trajectory's length
+_FEWEST_WINDOWS, _MOST_WINDOWS = 3, 6
+_SHORTEST, _LONGEST = 2.5, 60.0
+# Squared jump over twice the variance, for the slow quantities. Cost per effective draw is flat
+# around this, and climbs steeply for much shorter trajectories.
+_SLOW_JUMP = 0.3
+_METROPOLIS_SWEEPS = 2000
+
+
+def new_chains(job: Job) -> list[core.Chain]:
+    count, team = job.settings.chains, job.workers.team(job.settings.chains)
+    return [core.Chain(job.problem, job.settings.seed_for("chain", k), team) for k in range(count)]
+
+
+def warm_up(job: Job, small: Job, best: Map, monitor: Monitor) -> tuple[list[core.Chain], Doubles]:
+    """Tuned chains, and their mean. `small` is the job, or a subsample that can teach it."""
+    frame = Frame(job.design)
+    chains = _settle(small, _spread_starts(job, best))
+    draws = _tune_hamiltonian(small, chains, frame, monitor)
+    if small is not job:
+        # How far a trajectory must go hardly depends on the number of respondents.
+        length = chains[0].length
+        chains = _settle(job, [chain.values for chain in chains])
+        for chain in chains:
+            chain.length = length
+        job.progress.show("Warming up on all respondents", 0, 1)
+        draws = _adapt(job, chains, _WINDOW + 8)[:, _WINDOW // 2 :]
+    if job.settings.method == "metropolis":
+        _tune_metropolis(job, chains)
+    return chains, frame.mean(draws.reshape(-1, draws.shape[-1]))
+
+
+def _spread_starts(job: Job, best: Map) -> list[Doubles]:
+    """Each chain gets a start that found this map by itself. When there are too few of them, the
+    others are thrown well off, so that agreement between chains still means something."""
+    random = np.random.default_rng(job.settings.seed_for("spread"))
+    positions, starts = job.design.slots.positions, best.ends[: job.settings.chains]
+    spread = 2 * np.sqrt(best.variances / max(1, positions.shape[1]))[:, None]
+    while len(starts) < job.settings.chains:
+        starts.append(best.values.copy())
+        starts[-1][positions] += np.minimum(spread, 1) * random.normal(size=positions.shape)
+    return starts
+
+
+def _settle(job: Job, starts: list[Doubles]) -> list[core.Chain]:
+    chains = new_chains(job)
+
+    def settle(index: int) -> None:
+        chains[index].start(starts[index], False)
+        chains[index].burn_in(5, False)  # respondents first, or they would drag the items away
+        chains[index].burn_in(10, True)
+
+    job.workers.map(settle, range(len(chains)))
+    return chains
+
+
+def _adapt(job: Job, chains: list[core.Chain], iterations: int) -> Doubles:
+    """Adapts step and mass, and then gives all chains the mean of what they learnt."""
+    draws = job.workers.map(lambda c: c.advance(False, True, iterations, 1, False)[0], chains)
+    for name in ("step", "point_scales", "score_scales"):
+        pooled = np.mean([np.power(getattr(chain, name), -2) for chain in chains], axis=0) ** -0.5
+        for chain in chains:
+            setattr(chain, name, pooled)
+    return np.stack(draws)
+
+
+def _tune_hamiltonian(
+    job: Job, chains: list[core.Chain], frame: Frame, monitor: Monitor
+) -> Doubles:
+    iterations = _WINDOW * max(1, 4 // len(chains))
+    for window in range(_MOST_WINDOWS):
+        job.progress.show("Warming up", window, max(window + 1, _FEWEST_WINDOWS))
+        draws = _adapt(job, chains, iterations)
+        frame.mean(draws.reshape(-1, draws.shape[-1]))
+        quantities = monitor.quantities(draws)
+        jumps = np.square(np.diff(quantities)).mean(axis=(1, 2))
+        variances = quantities.var(axis=(1, 2))
+        relative = np.sort(jumps[variances > 0] / (2 * variances[variances > 0]))
+        slow = relative[: 1 + len(relative) // 100].mean() if len(relative) else _SLOW_JUMP
+        factor = np.clip(np.sqrt(_SLOW_JUMP / max(slow, 1e-6)), 0.8, 2)
+        length = float(np.clip(chains[0].length * factor, _SHORTEST, _LONGEST))
+        for chain in chains:
+            chain.length = length
+        if window + 1 >= _FEWEST_WINDOWS and (factor < 1.4 or length == _LONGEST):
+            break
+    return draws
+
+
+def proposal_entries(design: Design) -> dict[str, list[int]]:
+    """For each kind of parameter that Metropolis walks, its entries in the core's proposal sizes."""
+    free, slots = design.blueprint.free_slots, design.slots
+    entries = {"ability": list(range(len(free), len(free) + len(design.traits)))}
+    if design.model.dims:
+        entries["respondent_position"] = [len(free) + len(design.traits)]
+    for name, variable in Naming(design).variables.items():
+        walked = variable.slots[:, 0] if name == "item_position" else variable.slots
+        if found := np.flatnonzero(np.isin(free, walked) & (free <= slots.gamma)).tolist():
+            entries[name] = found
+    return entries
+
+
+def check_proposals(job: Job) -> None:
+    given = job.settings.proposals or {}
+    if given and (unknown := given.keys() - (known := proposal_entries(job.design)).keys()):
+        raise ValueError(f"proposals names {listing(unknown)}. Choose from {listing(known, 20)}.")
+
+
+def _tune_metropolis(job: Job, chains: list[core.Chain]) -> None:
+    entries = proposal_entries(job.design)
+    sizes, adapts = chains[0].proposal_sizes, chains[0].proposal_adapts
+    for name, size in (job.settings.proposals or {}).items():
+        sizes[entries[name]], adapts[entries[name]] = size, 0
+
+    def tune(chain: core.Chain) -> None:
+        chain.proposal_sizes, chain.proposal_adapts = sizes, adapts
+        chain.advance(True, True, 1, _METROPOLIS_SWEEPS, False)
+        chain.accepted = np.zeros_like(sizes)
+
+    job.progress.show("Tuning proposals", 0, 1)
+    job.workers.map(tune, chains)
