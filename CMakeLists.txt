@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(lsirm LANGUAGES CXX)
 
 option(LSIRM_PYTHON "Build the Python modules" ${SKBUILD})
+option(LSIRM_UNITY "Compile sources in batches, which halves a clean build" ON)
 option(LSIRM_WERROR "Treat compiler warnings as errors" OFF)
 
 # One binary for each instruction set: Eigen objects of different widths must never be linked.
@@ -41,7 +42,8 @@ foreach(kernel IN LISTS LSIRM_KERNELS)
   add_library(${core} STATIC EXCLUDE_FROM_ALL ${core_sources})
   add_library(lsirm::${kernel} ALIAS ${core})
   set_target_properties(${core} PROPERTIES POSITION_INDEPENDENT_CODE ON
-                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                        UNITY_BUILD ${LSIRM_UNITY} UNITY_BUILD_BATCH_SIZE 8)
   target_compile_features(${core} PUBLIC cxx_std_17)
   target_include_directories(${core} PUBLIC cpp)
   target_include_directories(${core} SYSTEM PUBLIC cpp/third_party/eigen)

@@ -38,12 +38,16 @@ struct Cell {
 struct Logistic {
   template <class Cell>
   static LSIRM_INLINE void apply(const Cell& cell) {
-    const Lanes margin = (cell.eta + cell.own[0]) * cell.code;  // in favour of the response given
+    const Lanes x = cell.eta + cell.own[0];
     if constexpr (Cell::kValue) {
-      cell.set_value(min(margin, 0.f), exp(-abs(margin)) + 1.f);
+      // The code is a sign, and 0 for a missing response, so no mask is needed.
+      const Lanes odds = exp2_in_range<Accuracy::exact>(min(abs(x), 60.f) * -kLog2E);
+      cell.tile.eta[cell.slot] = min(x * cell.code, 0.f);
+      cell.tile.divisor[cell.slot] = fma(odds, abs(cell.code), 1.f);
     } else {
-      const Lanes odds = exp2_in_range<Cell::kAccuracy>(min(max(margin, -60.f), 60.f) * kLog2E);
-      const Lanes residual = cell.code * cell.tile.weight * reciprocal<Cell::kAccuracy>(odds + 1.f);
+      const Lanes margin = min(max(x * (cell.code * kLog2E), -80.f), 80.f);
+      const Lanes miss = reciprocal<Cell::kAccuracy>(exp2_in_range<Cell::kAccuracy>(margin) + 1.f);
+      const Lanes residual = miss * (cell.code * cell.tile.weight);
       cell.own.sum(0) += residual;
       cell.set_residual(residual);
     }
@@ -215,9 +219,10 @@ template <class Family, Mode mode, bool gathered>
 void apply_to_tile(Tile& tile) {
   const TileView view = tile.view;
   const int own = view.dims + view.shape->slopes();
-  for (int slot = 0; slot < view.slots; ++slot)
-    Family::apply(Cell<mode, gathered>{view, tile, slot, {view, slot, own}, tile.eta[slot],
-                                       Lanes::load(view.codes + slot * kLanes)});
+  for (int slot = 0; slot < view.slots; ++slot) {
+    const Lanes code = Lanes::load(view.codes + slot * kLanes);
+    Family::apply(Cell<mode, gathered>{view, tile, slot, {view, slot, own}, tile.eta[slot], code});
+  }
 }
 
 template <class Family>
@@ -238,11 +243,15 @@ Stage linked_stage_of(const std::string& link, Mode mode, bool gathered) {
   throw std::invalid_argument("unknown link: " + link);
 }
 
+bool is_logistic(const Shape& shape) { return shape.family == "binary" && shape.link == "logit"; }
+
 }  // namespace
+
+bool has_small_divisors(const Shape& shape) { return is_logistic(shape); }
 
 Stage family_stage(const Shape& shape, Mode mode, bool gathered) {
   const std::string& family = shape.family;
-  if (family == "binary" && shape.link == "logit") return stage_of<Logistic>(mode, gathered);
+  if (is_logistic(shape)) return stage_of<Logistic>(mode, gathered);
   if (family == "binary" || family == "3pl" || family == "4pl")
     return linked_stage_of<Binary>(shape.link, mode, gathered);
   if (family == "graded") return linked_stage_of<Graded>(shape.link, mode, gathered);

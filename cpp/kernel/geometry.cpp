@@ -13,7 +13,7 @@ LSIRM_INLINE Lanes times_sign(const Lanes& x, const Lanes& of) {
 
 struct Distance {
   static constexpr bool kTranslates = true;  // so the item's derivative is minus the respondent's
-  static constexpr float kStart = 0;
+  static constexpr bool kSoftens = false;
   static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& distance, Lanes& saved) {
     saved = distance;
     return eta - distance;
@@ -23,7 +23,7 @@ struct Distance {
 
 template <Accuracy accuracy>
 struct Euclidean : Distance {
-  static constexpr float kStart = 1e-20f;  // gives a zero gradient at zero distance
+  static constexpr bool kSoftens = true;
   static LSIRM_INLINE Lanes fold(const Lanes& total, const Lanes& a, const Lanes& b) {
     const Lanes difference = b - a;
     return fma(difference, difference, total);
@@ -84,11 +84,12 @@ struct Map {
   static void predict(Tile& tile) {
     const TileView view = tile.view;
     const int dims = kDims ? kDims : view.dims;
+    const Lanes start = Kind::kSoftens ? tile.softening : 0;
     Lanes a[kRoom];
     for (int k = 0; k < dims; ++k) a[k] = view.features[k];
     for (int slot = 0; slot < view.slots; ++slot) {
       const Row<gathered> b(view, slot, 0);
-      Lanes total = Kind::kStart;
+      Lanes total = start;
       for (int k = 0; k < dims; ++k) total = Kind::fold(total, a[k], b[k]);
       tile.eta[slot] = Kind::finish(tile.eta[slot], total, tile.saved[slot]);
     }

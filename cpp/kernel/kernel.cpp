@@ -22,12 +22,14 @@ Kernel::Kernel(const Model& model, const Layout* layout) : model_(model), layout
       for (bool gathered : {false, true})
         stages_.push_back({trait_stages(model.shapes[shape], gathered),
                            map_stages(model.geometry, model.dims, mode, gathered),
-                           family_stage(model.shapes[shape], mode, gathered)});
+                           family_stage(model.shapes[shape], mode, gathered),
+ has_small_divisors(model.shapes[shape])});
   }
   gathered_rows_.assign(kTileSlots * longest, 0.f), gathered_sums_ = gathered_rows_;
   tile_.view = {};
   tile_.view.dims = model.dims;
   tile_.weight = 1.f;
+  soften(0);
   for (int slot = 0; slot < kTileSlots; ++slot)
     tile_.eta[slot] = tile_.divisor[slot] = tile_.saved[slot] = 0.f;
 }
@@ -87,12 +89,19 @@ void Kernel::for_each_tile(const Layout::Run& run, Mode mode, const float* rows,
 Lanes Kernel::value(const Layout::Run& run, const float* rows, const Lanes* features) {
   Lanes terms = 0.f;
   LogProduct divisors;
-  for_each_tile(run, Mode::value, rows, features, {}, [&](const Stages&) {
+  for_each_tile(run, Mode::value, rows, features, {}, [&](const Stages& chosen) {
     const int slots = tile_.view.slots;
-    for (int slot = 0; slot < slots; ++slot) {
-      terms += tile_.eta[slot];
-      divisors.multiply(tile_.divisor[slot]);
+    Lanes total = terms;
+    LogProduct product = divisors;
+    for (int slot = 0; slot < slots; ++slot) total += tile_.eta[slot];
+    if (!chosen.small_divisors)
+      for (int slot = 0; slot < slots; ++slot) product.multiply(tile_.divisor[slot]);
+    else {
+      Lanes all = tile_.divisor[0];
+      for (int slot = 1; slot < slots; ++slot) all *= tile_.divisor[slot];
+      product.multiply(all);
     }
+    terms = total, divisors = product;
   });
   return terms - divisors.logarithm();
 }

@@ -21,6 +21,10 @@ class Kernel {
  public:
   Kernel(const Model& model, const Layout* layout);
 
+  // Rounds the tip of each Euclidean distance off, over this radius, in what follows. Even 0 leaves
+  // enough for a zero gradient at zero distance.
+  void soften(float radius) { tile_.softening = radius * radius + 1e-20f; }
+
   // The log likelihood of each lane.
   Lanes value(const Layout::Run& run, const float* rows, const Lanes* features);
 
@@ -40,6 +44,7 @@ class Kernel {
   struct Stages {
     StagePair traits, map;
     Stage family;
+    bool small_divisors;
   };
 
   const Stages& stages(int shape, Mode mode, bool gathered) const {

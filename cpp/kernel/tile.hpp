@@ -40,6 +40,7 @@ struct TileView {
 
 struct Tile {
   TileView view;
+  float softening;            // a Euclidean distance is sqrt(squared distance + this)
   Lanes weight;               // multiplies every residual
   Lanes eta[kTileSlots];      // the family leaves the residual here, or a term of the log
   Lanes divisor[kTileSlots];  // log probability = eta - log(divisor)
@@ -88,5 +89,7 @@ struct StagePair {
 StagePair trait_stages(const Shape& shape, bool gathered);
 StagePair map_stages(Geometry geometry, int dims, Mode mode, bool gathered);
 Stage family_stage(const Shape& shape, Mode mode, bool gathered);
+// Whether the product of a whole tile's divisors is sure to fit in a float.
+bool has_small_divisors(const Shape& shape);
 
 }  // namespace lsirm

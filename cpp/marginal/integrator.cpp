@@ -10,7 +10,7 @@ constexpr int kPairs = 8, kWide = 2;
 constexpr int kPartOfPair[kPairs] = {0, 1, 0, 1, 0, 1, 0, kWide};
 // The noise is logistic. Its tails outlast the prior's, which bounds the weights.
 constexpr float kPeakWidth = .62f, kWideWidth = .7f;
-constexpr int kLocatingSteps = 6;
+constexpr int kLocatingSteps = 5;
 
 }  // namespace
 
@@ -61,9 +61,9 @@ void Integrator::add_gradient(const Lanes* scores, const Lanes& weight, bool for
 // curvature averaged over its width, which the kinks of a distance do not upset.
 void Integrator::refit(Peak& peak, float damping) {
   const int n = size_;
-  Lanes *curvature = work_.data(), *pull = curvature + n * n, *scores = pull + n;
+  Lanes *curvature = work_.data(), *lower = curvature + n * n, *pull = lower + n * n, *scores = pull + n;
   Lanes* factor = peak.factor.data();
-  std::fill_n(curvature, n * n + n, 0.f);
+  std::fill(work_.begin(), work_.end(), 0.f);
   const float reach = std::min(std::sqrt(static_cast<float>(n)), 1.5f);
   for (int axis = 0; axis < n; ++axis)
     for (float side : {-1.f, 1.f}) {
@@ -73,18 +73,25 @@ void Integrator::refit(Peak& peak, float damping) {
         Lanes whitened = 0.f;
         for (int k = 0; k <= row; ++k) whitened += factor[k * n + row] * (by_score_[k] - scores[k]);
         pull[row] += whitened * (.5f / static_cast<float>(n));
-        curvature[row * n + axis] -= whitened * (side * damping / (2 * reach));
+        curvature[row * n + axis] -= whitened * (side / (2 * reach));
       }
     }
 
-  // Factor the damped curvature in place. Small pivots are raised, so a width at most doubles.
-  Lanes* lower = curvature;
+  // The curvature C may be indefinite. (s + C C^T / s) / 2, with s its typical size, never is, and
+  // it is a step of Heron's method towards |C|. Its Cholesky factor, with inverted pivots, updates
+  // the peak's.
+  Lanes size = 0.f;
+  for (int k = 0; k < n * n; ++k) size += curvature[k] * curvature[k];
+  size = max(sqrt(size * (1 / static_cast<float>(n))), .5f);
+  const Lanes of_products = damping / 2 / size, of_identity = fma(size, damping / 2, 1 - damping);
   for (int row = 0; row < n; ++row) {
     for (int column = 0; column <= row; ++column) {
-      Lanes entry = (curvature[row * n + column] + curvature[column * n + row]) * .5f;
+      Lanes entry = 0.f;
+      for (int k = 0; k < n; ++k) entry += curvature[row * n + k] * curvature[column * n + k];
+      entry *= of_products;
       for (int k = 0; k < column; ++k) entry -= lower[row * n + k] * lower[column * n + k];
       lower[row * n + column] = column < row ? entry * lower[column * n + column]
-                                             : 1.f / sqrt(max(entry + (1 - damping), .25f));
+                                             : 1.f / sqrt(max(entry, 0.f) + of_identity);
     }
     const Lanes inverse_pivot = lower[row * n + row];
     for (int k = 0; k < row; ++k) pull[row] -= lower[row * n + k] * pull[k];
@@ -96,13 +103,34 @@ void Integrator::refit(Peak& peak, float damping) {
       factor[k * n + row] = entry * inverse_pivot;
     }
   }
-  Lanes longest = 1.f;  // no step goes further than the prior's deviation
+  Lanes promise = 0.f;
   for (int k = 0; k < n; ++k) {
-    scores[k] = 0.f;
-    for (int column = k; column < n; ++column) scores[k] += factor[k * n + column] * pull[column];
-    longest = max(longest, abs(scores[k]));
+    promise += pull[k] * pull[k];
+    Lanes step = 0.f;
+    for (int column = k; column < n; ++column) step += factor[k * n + column] * pull[column];
+    pull[k] = step * damping;
   }
-  for (int k = 0; k < n; ++k) peak.mean[k] += scores[k] * (damping / longest);
+  move_mean(peak, pull, promise > 2.f);
+}
+
+// Newton overshoots where the likelihood levels off, so long steps are shortened until they gain.
+void Integrator::move_mean(Peak& peak, const Lanes* step, Lanes doubtful) {
+  const int n = size_;
+  Lanes share = 1.f;
+  if (any(doubtful)) {
+    const LaneTotals here = log_likelihood(peak.mean.data());
+    Lanes* scores = work_.data();
+    for (int attempt = 0; attempt < 4 && any(doubtful); ++attempt) {
+      Lanes gain = 0.f;
+      for (int k = 0; k < n; ++k) {
+        scores[k] = fma(step[k], share, peak.mean[k]);
+        gain += (peak.mean[k] * peak.mean[k] - scores[k] * scores[k]) * .5f;
+      }
+      doubtful = doubtful & (gain + log_likelihood(scores).minus(here) < 0.f);
+      share = select(doubtful, share * .4f, share);
+    }
+  }
+  for (int k = 0; k < n; ++k) peak.mean[k] += step[k] * share;
 }
 
 // The direction in which the items spread least: a respondent's mirror image lies across it.

@@ -47,6 +47,7 @@ class Integrator {
   LaneTotals log_likelihood(const Lanes* scores);
   void add_gradient(const Lanes* scores, const Lanes& weight, bool for_items);
   void refit(Peak& peak, float damping);
+  void move_mean(Peak& peak, const Lanes* step, Lanes doubtful);
   Lanes log_proposal(const Peaks& peaks, const Lanes* scores);
   std::vector<float> thin_axis() const;
 

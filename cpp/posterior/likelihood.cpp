@@ -93,15 +93,17 @@ Vector Likelihood::by_item(const Vector& values, const Scores& scores) {
 }
 
 Vector Likelihood::gradient(Mode mode, const Vector& values, const Scores& scores,
-                            const ScoreGradient& receive) {
+                            const ScoreGradient& receive, double softening) {
   const KernelInput input(problem_, values);
   const std::size_t width = problem_.model.scores(), features = problem_.model.features();
   for_each_chunk(input, scores, [&](const Layout::Chunk& chunk, Workspace& space, float* totals) {
+    space.kernel.soften(static_cast<float>(softening) * input.coefficients.back());
     std::fill_n(space.by_feature.begin(), (chunk.end_block - chunk.first_block) * features, 0.f);
     for_each_run(chunk, space, totals, [&](const auto& run, std::size_t at, const RowSums& sums) {
       space.kernel.gradient(run, mode, input.rows.data(), &space.features[at], 1.f,
                             &space.by_feature[at], sums);
     });
+    space.kernel.soften(0);
     for (int block = chunk.first_block; block < chunk.end_block; ++block) {
       const std::size_t local = block - chunk.first_block;
       problem_.population.pull_back(input.coefficients.data(), &scores[block * width],

@@ -28,9 +28,9 @@ class Likelihood {
   const std::vector<LaneTotals>& by_respondent(const Vector& values, const Scores& scores);
   Vector by_item(const Vector& values, const Scores& scores);
 
-  // Returns the gradient of `values`.
+  // Returns the gradient of `values`. `softening` is a radius on the map; see Kernel::soften.
   Vector gradient(Mode mode, const Vector& values, const Scores& scores,
-                  const ScoreGradient& receive);
+                  const ScoreGradient& receive, double softening = 0);
 
  private:
   struct Workspace {

@@ -1,30 +1,49 @@
 #include "samplers/hamiltonian.hpp"
 
-#include <cstdlib>
 #include <limits>
 
 namespace lsirm {
 namespace {
 
-double knob(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
-
 constexpr int kMostSteps = 500;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+constexpr double kTargetAcceptance = .8;
+
+// A step has two gradients: drift, kick, drift, kick, drift. This share of the outer drifts gives
+// the least energy error on a normal target (Blanes, Casas and Sanz-Serna 2014).
+constexpr double kOuterDrift = .21178;
+
+// The respondents' sheer number limits the step. The other parameters are few, so they can go
+// faster at little cost, and the slowest directions are those in which they drag respondents along.
+constexpr double kItemSpeed = 1.6, kPopulationSpeed = 2.4, kGammaSpeed = 6;
+
+// Each passage near the tip of a distance adds energy error, unless the force rounds the tip off
+// over about this share of the way that a respondent goes in one step.
+constexpr double kSoftening = .33;
 
 }  // namespace
 
 Hamiltonian::Hamiltonian(const Problem& problem, Likelihood& likelihood)
     : mass(problem),
-      step(knob("STAGES", 2) * 1.2 * std::pow(static_cast<double>(problem.score_count()) * kLanes + problem.model.free(), -.25)),
       problem_(problem),
       likelihood_(likelihood),
-      momenta_(problem.score_count()) {}
+      momenta_(problem.score_count()),
+      speeds_(Vector::Constant(problem.model.free(), kPopulationSpeed)) {
+  const Model& model = problem.model;
+  const double respondents = static_cast<double>(problem.score_count()) * kLanes;
+  dimensions_ = respondents + model.free();
+  step = std::min(1., 3 * std::pow(dimensions_, -.25));
+  const int of_items = model.first_parameter.back();
+  speeds_.head(of_items).setConstant(1 + (kItemSpeed - 1) * std::max(0., 1 - of_items / respondents));
+  if (model.is_free(model.gamma())) speeds_[model.parameter_at[model.gamma()]] = kGammaSpeed;
+}
 
 Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_size,
-                                           double item_speed, double momentum_limit) {
+                                           const Vector& speeds, double momentum_limit) {
   const Coordinates& coordinates = problem_.straightened;
   Vector point = coordinates.point(state.values), momentum(point.size());
-  const Vector scale = mass.of_point * (item_speed * step_size);
+  const Vector scale = step_size * mass.of_point.cwiseProduct(speeds);
+  const double softening = kSoftening * step_size * mass.of_positions();
   scores_ = state.scores;
   state.random.fill_normal(momenta_.data(), momenta_.size());
   for (double& value : momentum) value = state.random.normal();
@@ -34,28 +53,25 @@ Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_
   };
   const double before = log_density(state.values, state.log_likelihood);
 
-  const int stages = static_cast<int>(knob("STAGES", 2));
-  const double outer = stages == 1 ? .5 : knob("OUTER", .1931833);
-  const auto kick = static_cast<float>(1. / stages);
   const auto size = static_cast<float>(step_size);
-  point += outer * scale.cwiseProduct(momentum);
+  point += kOuterDrift * scale.cwiseProduct(momentum);
   for (std::size_t k = 0; k < scores_.size(); ++k)
-    scores_[k] = fma(mass.of_scores[k] * (static_cast<float>(outer) * size), momenta_[k], scores_[k]);
-  for (int left = stages * steps - 1; left >= 0; --left) {
-    const auto drift = static_cast<float>(left == 0 ? outer : stages == 2 && left % 2 ? 1 - 2 * outer : 2 * outer);
+    scores_[k] = fma(mass.of_scores[k] * (static_cast<float>(kOuterDrift) * size), momenta_[k], scores_[k]);
+  for (int left = 2 * steps - 1; left >= 0; --left) {
+    const auto drift = static_cast<float>(left == 0 ? kOuterDrift : left % 2 ? 1 - 2 * kOuterDrift : 2 * kOuterDrift);
     const auto move_scores = [&](std::size_t first, std::size_t end, const Lanes* by_score) {
       for (std::size_t k = first; k < end; ++k) {
         const Lanes reach = mass.of_scores[k] * size, score = scores_[k];
-        const Lanes pushed = fma(by_score[k - first] - score, reach * kick, momenta_[k]);
+        const Lanes pushed = fma(by_score[k - first] - score, reach * .5f, momenta_[k]);
         momenta_[k] = pushed, scores_[k] = fma(pushed, reach * drift, score);
       }
     };
     const Vector values = coordinates.values(point);
     const Vector force = coordinates.pull_back(
-        point, values, likelihood_.gradient(Mode::force, values, scores_, move_scores));
+        point, values, likelihood_.gradient(Mode::force, values, scores_, move_scores, softening));
     ++gradients;
     if (!force.allFinite()) return {{}, 0, -kUnlimited};
-    momentum = (momentum + kick * scale.cwiseProduct(force)).cwiseMin(momentum_limit).cwiseMax(-momentum_limit);
+    momentum = (momentum + .5 * scale.cwiseProduct(force)).cwiseMin(momentum_limit).cwiseMax(-momentum_limit);
     point += drift * scale.cwiseProduct(momentum);
   }
   Proposal proposal{coordinates.values(point), 0, 0};
@@ -74,7 +90,7 @@ double Hamiltonian::transition(State& state) {
   // Both are jittered, so that no direction returns to its start every time.
   const double size = step * state.random.uniform(.85, 1.15);
   const double steps = std::round(length * state.random.uniform(.5, 1.5) / step);
-  Proposal proposal = propose(state, static_cast<int>(std::clamp<double>(steps, 1, kMostSteps)), size, knob("SPEED", 1), kUnlimited);
+  Proposal proposal = propose(state, static_cast<int>(std::clamp<double>(steps, 1, kMostSteps)), size, speeds_, kUnlimited);
   if (state.random.accepts(proposal.log_ratio)) accept(state, proposal);
   return std::exp(std::min(0., proposal.log_ratio));
 }
@@ -82,18 +98,18 @@ double Hamiltonian::transition(State& state) {
 double Hamiltonian::adapt(State& state, int round) {
   mass.probe(state, likelihood_, 1. / (round + 12));
   const double acceptance = transition(state);
-  step *= std::exp((acceptance - knob("ACCEPT", .8)) * 3 / (round + 5));
+  step *= std::exp((acceptance - kTargetAcceptance) * 3 / (round + 5));
   step = std::min(step, 2.);
   return acceptance;
 }
 
 void Hamiltonian::descend(State& state, bool move_items) {
   mass.probe(state, likelihood_, .15);
-  Proposal proposal = propose(state, static_cast<int>(12 / knob("STAGES", 2)), descent_step_ * knob("STAGES", 2) / 2, move_items ? knob("SPEED", 1) : 0, 4);
-  const double dimensions = static_cast<double>(scores_.size()) * kLanes + problem_.model.free();
-  const bool stable = proposal.log_ratio > -.03 * dimensions - 5;
+  // Far from the posterior the energy set free would fling single parameters away, hence the limit.
+  Proposal proposal = propose(state, 6, descent_step_, Vector::Constant(speeds_.size(), move_items ? 1.3 : 0), 4);
+  const bool stable = proposal.log_ratio > -.03 * dimensions_ - 5;
   if (stable) accept(state, proposal);
-  descent_step_ = stable ? std::min(descent_step_ * 1.1, .8) : descent_step_ * .6;
+  descent_step_ = stable ? std::min(descent_step_ * 1.1, 1.) : descent_step_ * .6;
 }
 
 }  // namespace lsirm

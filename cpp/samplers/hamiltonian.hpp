@@ -19,7 +19,7 @@ class Hamiltonian {
   void descend(State& state, bool move_items);
 
   Mass mass;
-  double step, length = 3;  // in time; the length is the mean over trajectories
+  double step, length = 5;  // in time; the length is the mean over trajectories
   double gradients = 0;  // evaluated so far
 
  private:
@@ -27,14 +27,15 @@ class Hamiltonian {
     Vector values;
     double log_likelihood, log_ratio;
   };
-  Proposal propose(State& state, int steps, double step_size, double item_speed,
+  Proposal propose(State& state, int steps, double step_size, const Vector& speeds,
                    double momentum_limit);
   void accept(State& state, Proposal& proposal);
 
   const Problem& problem_;
   Likelihood& likelihood_;
   Scores scores_, momenta_;
-  double descent_step_ = .5;
+  Vector speeds_;
+  double dimensions_, descent_step_ = .7;
 };
 
 }  // namespace lsirm

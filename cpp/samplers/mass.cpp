@@ -39,6 +39,12 @@ Mass::Mass(const Problem& problem)
   for (int k = model.dims; k < model.scores(); k += size) score_groups_.emplace_back(k, size);
 }
 
+double Mass::of_positions() const {
+  double total = 0;
+  for (std::size_t k = 0; k < of_scores.size(); k += problem_.model.scores()) total += sum(of_scores[k]);
+  return total / problem_.layout.blocks() / kLanes;
+}
+
 void Mass::probe(State& state, Likelihood& likelihood, double weight) {
   const Coordinates& coordinates = problem_.straightened;
   Vector point = coordinates.point(state.values);

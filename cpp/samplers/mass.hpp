@@ -17,6 +17,8 @@ class Mass {
   // Takes one probe and gives it the share `weight` of the running estimate.
   void probe(State& state, Likelihood& likelihood, double weight);
 
+  double of_positions() const;  // the mean over the respondents
+
   Vector of_point;
   Scores of_scores;
 

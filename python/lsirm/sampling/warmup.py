@@ -15,11 +15,11 @@ from lsirm.sampling.monitor import Monitor
 from lsirm.sampling.search import Map
 
 _WINDOW = 24  # iterations between two changes of the trajectory's length
-_FEWEST_WINDOWS, _MOST_WINDOWS = 3, 6
-_SHORTEST, _LONGEST = 2.5, 60.0
+_FEWEST_WINDOWS, _MOST_WINDOWS = 2, 6
+_SHORTEST, _LONGEST = 4.0, 60.0
 # Squared jump over twice the variance, for the slow quantities. Cost per effective draw is flat
 # around this, and climbs steeply for much shorter trajectories.
-_SLOW_JUMP = 0.3
+_SLOW_JUMP = 0.35
 _METROPOLIS_SWEEPS = 2000
 
 
