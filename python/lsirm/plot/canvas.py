@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from lsirm.analysis.posterior import require_level
+
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
@@ -101,3 +103,9 @@ def legend_below(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
     columns = 5 if max(len(short(name)) for _, name in entries) < 14 else 3
     anchor = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
     legend(ax, entries, loc="upper center", ncols=columns, columnspacing=1.2, **anchor)
+
+
+def interval_level(level: float) -> list[float]:
+    """The quantiles at the ends of a central interval."""
+    require_level(level)
+    return [(1 - level) / 2, (1 + level) / 2]
