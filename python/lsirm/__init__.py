@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lsirm import analysis as analysis
+    from lsirm import data as data
     from lsirm import plot as plot
     from lsirm._messages import ConvergenceWarning as ConvergenceWarning
     from lsirm._messages import DataWarning as DataWarning
@@ -15,8 +16,12 @@ if TYPE_CHECKING:
     from lsirm.data import check as check
     from lsirm.data import read as read
     from lsirm.data import read_q as read_q
+    from lsirm.embedding.density import LogDensity as LogDensity
+    from lsirm.embedding.estimator import LatentSpaceTransformer as LatentSpaceTransformer
+    from lsirm.estimation import FitFailure as FitFailure
     from lsirm.estimation import compare as compare
     from lsirm.estimation import fit as fit
+    from lsirm.estimation import fit_many as fit_many
     from lsirm.model import Model as Model
     from lsirm.model import Priors as Priors
     from lsirm.model import simulate as simulate
@@ -35,15 +40,19 @@ _HOMES = {
     "Priors": "model",
     "simulate": "model",
     "fit": "estimation",
+    "fit_many": "estimation",
+    "FitFailure": "estimation",
     "compare": "estimation",
     "Fit": "results",
     "load": "results",
+    "LogDensity": "embedding.density",
+    "LatentSpaceTransformer": "embedding.estimator",
     "ConvergenceWarning": "_messages",
     "DataWarning": "_messages",
     "build_info": "_native",
 }
-_SUBPACKAGES = ("analysis", "plot")
-__all__ = [*_HOMES]
+_SUBPACKAGES = ("analysis", "data", "plot")
+__all__ = [name for name in _HOMES if name != "LatentSpaceTransformer"]  # it needs an extra
 
 
 def __getattr__(name: str) -> Any:
