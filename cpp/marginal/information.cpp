@@ -25,7 +25,7 @@ std::size_t OuterProducts::entries() const {
   return total;
 }
 
-Information::Information(const Model& model, const std::vector<OuterProducts>& parts, double scale)
+Information::Information(const Model& model, const std::vector<OuterProducts>& parts, double scale, double ridge)
     : starts_(parts.front().starts) {
   for (std::size_t k = 0; k + 1 < starts_.size(); ++k) {
     const int size = starts_[k + 1] - starts_[k];
@@ -35,7 +35,7 @@ Information::Information(const Model& model, const std::vector<OuterProducts>& p
     for (int row = 0; row < size; ++row) {
       const Parameter& parameter = model.parameters[starts_[k] + row];
       const bool is_normal = parameter.prior == Prior::normal || parameter.prior == Prior::log_normal;
-      precision(row, row) += is_normal ? 1 / (parameter.second * parameter.second) : 1;
+      precision(row, row) += ridge + (is_normal ? 1 / (parameter.second * parameter.second) : 1);
     }
     factors_.emplace_back(precision);
   }

@@ -8,6 +8,8 @@ namespace {
 constexpr std::size_t kHistory = 12;
 constexpr double kInformingAnswers = 20000;  // per item; more sharpen no standard error much
 constexpr double kLongestStep = .7;
+// Precision added while climbing. Where the data say little the density is far from quadratic.
+constexpr double kCaution = 4;
 
 }  // namespace
 
@@ -64,7 +66,7 @@ ModeSearch::Evaluation ModeSearch::evaluate(const Vector& point, Effort effort, 
   });
   ++evaluations;
   if (informs)
-    information_ = Information(problem.model, products, 1. * blocks / ((blocks + stride - 1) / stride));
+    information_ = Information(problem.model, products, 1. * blocks / ((blocks + stride - 1) / stride), want == Want::information ? 0 : kCaution);
   for (int task = 1; task < tasks; ++task) sums[0] += sums[task], totals[0] += totals[task];
   return {totals[0] + coordinates.log_prior(point, values),
           coordinates.pull_back(point, values, problem.gradient_of_values(values, sums[0]))};
@@ -96,30 +98,26 @@ double ModeSearch::climb(int nodes, double tolerance, int most_steps) {
     if (gamma >= 0) step[gamma] *= std::max(gamma_unit / values()[problem_->model.gamma()], gamma_unit);
     return step.cwiseAbs().maxCoeff();
   };
-  for (Peaks& peaks : peaks_) peaks.clear();
-  Vector gradient = evaluate(point_, effort, Want::gradient_and_information, 0).gradient;
-  double reach = 1, travelled = 0;
+  Vector gradient = evaluate(point_, effort, Want::gradient_and_information, 1).gradient;
+  double travelled = 0;
   for (int count = 0;; ++count) {
     Vector step = direction(gradient);
     const double promise = gradient.dot(step) / 2;
     if (!(promise > tolerance) || count == most_steps) return promise;
-    step *= reach * std::min(1., kLongestStep / extent(step));
+    step *= std::min(1., kLongestStep / extent(step));
     const double length = extent(step);
-    const bool refresh = (travelled += length) > 2 * kLongestStep;
-    const Vector next = evaluate(point_ + step, effort,
-                                 refresh ? Want::gradient_and_information : Want::gradient,
-                                 length > .3 ? 2 : 1).gradient;
+    const bool refresh = (travelled += length) > 3 * kLongestStep;
     if (refresh) travelled = 0;
-    if (!next.allFinite()) {  // the peaks and the information are lost with it
-      return count + 1 < most_steps ? climb(nodes, tolerance, 0) : promise;
-    }
-    if (step.dot(gradient - next) > .05 * step.dot(gradient) * reach) history_.emplace_back(step, gradient - next);
+    const Want want = refresh ? Want::gradient_and_information : Want::gradient;
+    const Vector fall = gradient - evaluate(point_ + step, effort, want, 1).gradient;
+    if (!fall.allFinite()) return promise;
+    // Judge the step by its two slopes, which are far less noisy than the two densities. After an
+    // overshoot, go back to where the slope is 0 and take the gradient to be linear on the way.
+    const double rise = step.dot(gradient), bend = step.dot(fall);
+    if (bend > .05 * rise) history_.emplace_back(step, fall);
     if (history_.size() > kHistory) history_.pop_front();
-    // Judge the step by its two slopes: they are far less noisy than the two densities.
-    if (step.dot(gradient + next) > 0)
-      point_ += step, gradient = next, reach = std::min(1., 2 * reach);
-    else
-      reach *= .5;
+    const double share = bend > 1.3 * rise ? rise / bend : 1;
+    point_ += share * step, gradient -= share * fall;
   }
 }
 
@@ -154,7 +152,7 @@ std::vector<Vector> ModeSearch::rotations() const {
 }
 
 Matrix ModeSearch::approximate_draws(int count, int nodes, std::uint64_t seed) {
-  if (nodes > 0) evaluate(point_, {nodes, nodes}, Want::information, 1);
+  evaluate(point_, {nodes, nodes}, Want::information, 1);
   const std::vector<Vector> turns = rotations();
   Random random(seed);
   Matrix draws(problem_->model.size(), count);

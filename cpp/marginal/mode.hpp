@@ -19,8 +19,7 @@ class ModeSearch {
   Vector values() const { return problem_->straightened.values(point_); }
   double log_density(Effort effort);
 
-  // Draws of `values`, one to a column. `nodes` is for the information behind them; 0 reuses
-  // that of climb().
+  // Draws of `values`, one to a column. `nodes` is for the information behind them.
   Matrix approximate_draws(int count, int nodes, std::uint64_t seed);
   bool has_dense_information() const { return information_.is_dense(); }
 

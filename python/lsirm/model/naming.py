@@ -106,7 +106,7 @@ class Naming:
 
     def _name_slopes(self, group: Group) -> None:
         design, count = self.design, len(self.design.traits)
-        if not any(other.shape.slope_sets for other in design.slots.groups):
+        if not any(g.shape.slope_sets or not g.shape.categories for g in design.slots.groups):
             return
         scale = self._units(group)[0]
         for k, term in enumerate(group.shape.terms):
@@ -117,8 +117,8 @@ class Naming:
             if group.shape.nominal:
                 reference, others = self._category_places(group)
                 variable = self._variable(f"category_{name}", "item", "category", dim)
+                variable.offset[group.items[:, None], np.c_[reference, others]] = 0
                 variable.put((group.items[:, None], others, place), group.slopes[:, :, k])
-                variable.put((group.items, reference, place), -1)
             elif group.shape.slope_sets:
                 variable.put((group.items, place), group.slopes[:, 0, k], scale)
             else:

@@ -114,7 +114,7 @@ class Search:
         return self._merge(sorted(maps, key=lambda m: -m.log_density))
 
     def _climb(self, maps: list[Map], refine: bool) -> None:
-        nodes, tolerance, steps, judging = (128, 0.2, 10, 384) if refine else (32, 1.0, 12, 96)
+        nodes, tolerance, steps, judging = (96, 0.3, 6, 384) if refine else (32, 0.7, 7, 96)
 
         def climb(found: Map) -> None:
             mode = core.ModeSearch(self._problem, found.values, self.job.workers.team(len(maps)))
