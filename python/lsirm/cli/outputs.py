@@ -84,7 +84,7 @@ def labelled(respondents: pd.DataFrame) -> pd.DataFrame:
     index = respondents.index
     if index.name is None and index.equals(pd.RangeIndex(len(index))):
         return respondents.set_axis(pd.RangeIndex(1, len(index) + 1, name="row"))
-    return respondents.rename_axis(index.name or "id")
+    return respondents.rename_axis("id") if index.name is None else respondents
 
 
 def plain(table: pd.DataFrame) -> Any:

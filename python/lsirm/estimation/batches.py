@@ -126,7 +126,7 @@ def fit_many(
         raise ValueError(f"anchor is {anchor!r}. Give a Fit, such as one from lsirm.load.")
     if model is None:
         model = Model() if anchor is None else anchor.model
-    models = list(model) if isinstance(model, list | tuple) else [model] * len(named)
+    models = list(model) if isinstance(model, Sequence) else [model] * len(named)
     if len(models) != len(named) or not all(isinstance(each, Model) for each in models):
         raise ValueError(f"model must be an lsirm.Model, or a list of {len(named)} of them.")
 
@@ -206,9 +206,8 @@ def _reuse(task: _Task, path: Path) -> Fit:
     saved, wanted = load(path), task.identity()
     if task.settings["seed"] is None:
         del wanted["seed"]
-    found = saved.sampler.get("batch")
-    differing = found and [name for name in wanted if found.get(name) != wanted[name]]
-    if found is None or differing:
+    found = saved.sampler.get("batch", {})
+    if differing := [name for name in wanted if found.get(name) != wanted[name]]:
         cause = f"differs in: {listing(differing)}" if found else "was not part of a batch"
         raise ValueError(
             f"{path} holds a fit that {cause}. Nothing was changed. "
