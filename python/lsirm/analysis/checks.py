@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle, islice
 
@@ -16,11 +17,12 @@ from lsirm.analysis.selection import pairs_of
 from lsirm.results import Fit
 
 _CELLS = 2_000_000  # respondents x items in one replicate
+_MOST_RESPONDENTS = 20_000
 _MOST_ITEMS = 20_000
 _MOST_PAIRED_ITEMS = 200
 _FEWEST_FOR_A_PAIR = 20  # respondents who answered both
 _MOST_BINS = 60
-_FALSE_ALARMS = 0.01  # for each of the three checks as a whole
+_FALSE_ALARMS = 0.01  # for a table as a whole
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +35,8 @@ class PredictiveChecks:
             replicated less the observed mean, over the deviation of the answers.
         sum_scores: How many respondents have each sum score, or range of them.
         item_pairs: The correlation within each pair of items, the worst reproduced first.
+        p_values: For each table, the share of replicates that lie further out over all its rows
+            together, by the sum of squared `z`. It catches misfit that is spread thinly.
         respondents: How many were replicated: all, or a random sample of a large set.
         paired_items: How many items were paired: all, or the 200 most answered.
     """
@@ -40,20 +44,24 @@ class PredictiveChecks:
     items: pd.DataFrame
     sum_scores: pd.DataFrame
     item_pairs: pd.DataFrame
+    p_values: Mapping[str, float]
     respondents: int
     paired_items: int
 
     @property
     def summary(self) -> pd.DataFrame:
-        """For each check that had anything to compare, how much it flagged."""
+        """A check passes if it flags nothing and its `p_value` is at least 0.01."""
         tables = {name: getattr(self, name) for name in ("items", "sum_scores", "item_pairs")}
         rows = {
-            name: (table["z"].count(), table["flagged"].sum(), not table["flagged"].any())
+            name: (table["z"].count(), table["flagged"].sum(), self.p_values[name])
             for name, table in tables.items()
             if len(table)
         }
-        columns = ["compared", "flagged", "passed"]
-        return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("check")
+        columns = ["compared", "flagged", "p_value"]
+        summary = pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("check")
+        return summary.assign(
+            passed=summary["flagged"].eq(0) & summary["p_value"].ge(_FALSE_ALARMS)
+        )
 
     @property
     def passed(self) -> bool:
@@ -74,7 +82,8 @@ def predictive_checks(fit: Fit, replicates: int = 200, seed: int | None = 0) -> 
     if len(fit.items) > _MOST_ITEMS:
         raise NotApplicableError(f"Predictive checks take at most {_MOST_ITEMS:,} items.")
     scores, random = Scores(fit), np.random.default_rng(seed)
-    rows = sample(np.flatnonzero(fit.respondents["answered"]), _CELLS // len(fit.items))
+    most = min(_MOST_RESPONDENTS, _CELLS // len(fit.items))
+    rows = sample(np.flatnonzero(fit.respondents["answered"]), most)
     observed = scores.observed(rows)
     statistics = _Statistics(scores, observed)
     pieces = list(blocks(fit, rows, min(replicates, 400), predicting=True))
@@ -86,15 +95,16 @@ def predictive_checks(fit: Fit, replicates: int = 200, seed: int | None = 0) -> 
     answers = statistics.answers
     squares = np.nansum(np.square(observed - means[0][:, None]), axis=1)
     unit, origin = scores.scale / scores.top, scores.centre
-    items = _judge(origin + means * unit, ratio(unit / 2, answers), fit.items.index)
+    items, items_p = _judge(origin + means * unit, ratio(unit / 2, answers), fit.items.index)
     effect = ratio(means[1:].mean(axis=0) - means[0], np.sqrt(ratio(squares, answers)))
     items.insert(len(items.columns) - 1, "cohens_d", effect)
 
     index = pairs_of(fit.items.index[statistics.paired])[2][statistics.usable]
-    pairs = _judge(correlations, 0.5 / np.sqrt(statistics.both), index)
+    pairs, pairs_p = _judge(correlations, 0.5 / np.sqrt(statistics.both), index)
     pairs = pairs.iloc[np.argsort(-pairs["z"].abs().to_numpy(), kind="stable")]
-    sums = _judge(counts, 1.0, pd.Index(statistics.levels, name="sum_score"))
-    return PredictiveChecks(items, sums, pairs, len(rows), len(statistics.paired))
+    sums, sums_p = _judge(counts, 1.0, pd.Index(statistics.levels, name="sum_score"))
+    p_values = {"items": items_p, "sum_scores": sums_p, "item_pairs": pairs_p}
+    return PredictiveChecks(items, sums, pairs, p_values, len(rows), len(statistics.paired))
 
 
 class _Statistics:
@@ -108,13 +118,11 @@ class _Statistics:
         totals = scores.totals(observed)
         if scores.continuous.any():
             edges = np.linspace(totals.min(), totals.max(), _MOST_BINS // 3 + 1)
-            self.levels = (edges[:-1] + edges[1:]) / 2
         else:
             highest = int((scores.top @ self._given).max())
             width = highest // _MOST_BINS + 1
             edges = np.arange(0, highest + width + 1, width) - 0.5
-            self.levels = (edges[:-1] + edges[1:]) / 2
-        self._edges = edges[1:-1]
+        self.levels, self._edges = (edges[:-1] + edges[1:]) / 2, edges[1:-1]
 
         varies = np.fmax.reduce(observed, axis=1) > np.fmin.reduce(observed, axis=1)
         ranked = np.argsort(-self.answers, kind="stable")
@@ -148,7 +156,9 @@ class _Statistics:
         return np.nan_to_num(ratio(covariances, np.sqrt(variances.prod(axis=0)))).astype(np.float32)
 
 
-def _judge(statistics: Doubles, least_sd: Doubles | float, index: pd.Index) -> pd.DataFrame:
+def _judge(
+    statistics: Doubles, least_sd: Doubles | float, index: pd.Index
+) -> tuple[pd.DataFrame, float]:
     """The first row is observed. `least_sd` keeps a statistic that hardly varies, such as the
     count of a very rare score, from dominating the others."""
     observed, replicated = statistics[0], statistics[1:]
@@ -159,4 +169,6 @@ def _judge(statistics: Doubles, least_sd: Doubles | float, index: pd.Index) -> p
     low, high = np.quantile(replicated, [0.05, 0.95], axis=0) if len(index) else (mean, mean)
     columns = {"observed": observed, "mean": mean, "sd": deviation, "q05": low, "q95": high}
     z = (observed - mean) / np.maximum(deviation, least_sd)
-    return pd.DataFrame(columns | {"z": z, "flagged": pooled[0] > limit}, index)
+    overall = np.nansum(np.square(pooled), axis=1)
+    table = pd.DataFrame(columns | {"z": z, "flagged": pooled[0] > limit}, index)
+    return table, float((overall[1:] >= overall[0]).mean())

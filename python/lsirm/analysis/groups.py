@@ -25,6 +25,7 @@ MOST_GROUPS = 50
 _MOST_TRIED = 8
 _MOST_COMPARED = 300  # items whose distances to each other start and judge a grouping
 _STABLE = 0.85  # the mean probability that an item stays in its group
+_WELL_APART = 0.5
 _MOST_STEPS = 20
 
 
@@ -38,11 +39,13 @@ class ItemGroups:
         membership: The probability of each group for each item.
         candidates: For each number of groups that was tried, the `silhouette` (near 1 if the
             groups lie well apart, near 0 if they touch) and the `stability` (mean `probability`).
+        well_apart: Whether the silhouette is at least 0.5. If not, read the groups as regions.
     """
 
     table: pd.DataFrame
     membership: pd.DataFrame
     candidates: pd.DataFrame
+    well_apart: bool
     _fit: Fit
     _assignments: Integers  # draws x items, with -1 for an item that nobody answered
 
@@ -50,6 +53,14 @@ class ItemGroups:
     def members(self) -> dict[str, list[str]]:
         found = self.table["group"]
         return {name: found.index[found == name].tolist() for name in self.membership.columns}
+
+    @property
+    def note(self) -> str:
+        if len(self) == 1:
+            return "The items form no distinct groups."
+        return (
+            "The groups lie well apart." if self.well_apart else "The groups are adjoining regions."
+        )
 
     def together(self, items: Any = None) -> pd.DataFrame:
         """The probability that two items are in the same group, for all items or a list of them."""
@@ -66,7 +77,7 @@ class ItemGroups:
 
     def __repr__(self) -> str:
         lines = [f"{name}: {listing(items, 12)}" for name, items in self.members.items()]
-        return "\n".join(lines if len(self) > 1 else ["The items form no distinct groups.", *lines])
+        return "\n".join([*lines, self.note])
 
 
 def item_groups(fit: Fit, count: int | None = None) -> ItemGroups:
@@ -108,7 +119,8 @@ def item_groups(fit: Fit, count: int | None = None) -> ItemGroups:
     assignments = np.full((len(draws), len(fit.items)), -1)
     assignments[:, answered] = by_draw
     membership = pd.DataFrame(shares, index, names).reindex(fit.items.index)
-    return ItemGroups(table.reindex(fit.items.index), membership, candidates, fit, assignments)
+    table, well_apart = table.reindex(fit.items.index), scores[count][0] >= _WELL_APART
+    return ItemGroups(table, membership, candidates, well_apart, fit, assignments)
 
 
 def found_or_given(fit: Fit, groups: Any) -> Selection:

@@ -93,7 +93,7 @@ def blocks(fit: Fit, rows: Integers, count: int, *, predicting: bool = False) ->
         if kept >= min(count, _ENOUGH_KEPT):
             values, features = map(np.stack, zip(*fit.joint_draws(count, chosen), strict=True))
         else:  # too few for an interval, so draw these respondents afresh
-            values = fit.values(count)
+            values = fit.values(min(count, _ENOUGH_KEPT))
             drawn = fit.plausible_values(fit.responses.take(chosen), len(values), first, threads=1)
             parts = [drawn[n].values for n in ("respondent_position", "ability") if n in drawn]
             features = np.dstack(parts).astype(np.float32)

@@ -11,6 +11,7 @@ from lsirm._arrays import Doubles
 from lsirm.analysis.geometry import targets_in, unit_blocks
 from lsirm.analysis.groups import found_or_given
 from lsirm.analysis.posterior import (
+    Block,
     NotApplicableError,
     affordable_draws,
     blocks,
@@ -31,7 +32,7 @@ from lsirm.results import Fit
 from lsirm.sampling.monitor import distances
 
 _MOST_CELLS = 50_000_000  # of a table of answers
-_REFERENCE_CELLS = 1_000_000
+_CROWD = 4000  # respondents who stand for all
 
 
 def profiles(fit: Fit, groups: Any = None, respondents: Any = None) -> pd.DataFrame:
@@ -45,21 +46,29 @@ def profiles(fit: Fit, groups: Any = None, respondents: Any = None) -> pd.DataFr
     Returns:
         The `distance` to the group's centre; the `relative_distance`, over the respondent's mean
         distance to all the groups; the probability `p_nearest` that this group is the nearest, and
-        whether it is the likeliest (`nearest`); the `effect` of their position on the group's
-        items, against an average respondent of the same ability, on the predictor's scale; and the
+        whether it is the likeliest (`nearest`); the `effect`, on the predictor's scale, by which
+        they do better on the group than their own overall level and its items' predict; and the
         probability `p_worse` that this is negative.
     """
     require_map(fit, "profiles")
     targets, people = found_or_given(fit, groups), select_respondents(fit, respondents)
+    if len(targets) < 2:
+        raise NotApplicableError(
+            "A profile compares groups of items, and there is only one. Give your own, or ask for "
+            "a number with item_groups(fit, 3)."
+        )
     if people.grouped:
         raise ValueError("Give respondents as a list of labels. For groups, see favoured_items.")
     require_rows(len(people) * len(targets), "pairs of a respondent and a group")
-    count = affordable_draws(len(people) * len(fit.items), 1e9, 400)
-    parts, usual = [], _usual_terms(fit, targets, count)
+    count = affordable_draws(len(people) * (len(fit.items) + 20 * len(targets)), 1e9)
+    # What the map adds for every respondent cannot be told from easiness.
+    crowd = sample(np.arange(len(fit.respondents)), _CROWD)
+    terms = (_relative_terms(fit, targets, b) for b in blocks(fit, crowd, count, predicting=True))
+    usual = np.sum([part.sum(axis=1, keepdims=True) for part in terms], axis=0) / len(crowd)
+    parts = []
     for block in blocks(fit, people.places, count, predicting=True):
-        weights, centres = targets.weights, targets_in(fit, targets, block)
-        terms = np.stack([(weights @ map_terms(fit, *d)[targets.places]).T for d in block])
-        effects = terms - usual[:, None]
+        effects = _relative_terms(fit, targets, block) - usual
+        centres = targets_in(fit, targets, block)
         here = np.moveaxis(block.features[..., : fit.model.dims], -1, 0)[..., None]
         away = distances(here, np.moveaxis(centres, -1, 0)[:, :, None], fit.model.geometry, 0)
         nearest = (away.argmin(axis=-1)[..., None] == np.arange(len(targets))).mean(axis=0)
@@ -72,14 +81,12 @@ def profiles(fit: Fit, groups: Any = None, respondents: Any = None) -> pd.DataFr
     return pd.concat(parts).set_axis(crossed(people, targets))
 
 
-def _usual_terms(fit: Fit, targets: Selection, count: int) -> Doubles:
-    """The map's term for each group of items in each draw, averaged over the respondents. Easiness
-    absorbs this average, so it is what ability alone predicts."""
-    rows = sample(np.arange(len(fit.respondents)), max(500, _REFERENCE_CELLS // len(fit.items)))
-    totals: Any = 0
-    for block in blocks(fit, rows, count, predicting=True):
-        totals += np.stack([map_terms(fit, *draw).sum(axis=1, dtype=np.float64) for draw in block])
-    return targets.centres(totals[:, targets.places] / len(rows))
+def _relative_terms(fit: Fit, targets: Selection, block: Block) -> Doubles:
+    """The map's term on each group of items, less that on the average item: draws x respondents x
+    groups. What the map adds to all of a respondent's items cannot be told from ability."""
+    answered = fit.design.answered_items
+    terms = (map_terms(fit, *draw) for draw in block)
+    return np.stack([(targets.weights @ t[targets.places] - t[answered].mean(0)).T for t in terms])
 
 
 def respondent_groups(fit: Fit, groups: Any) -> pd.DataFrame:

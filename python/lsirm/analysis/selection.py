@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,11 @@ class Selection:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def __iter__(self) -> Iterator[tuple[Any, Integers]]:
+        """Each unit's label, and its members' places."""
+        ordered = self.places[np.argsort(self.units, kind="stable")]
+        return zip(self.labels, np.split(ordered, self.sizes.cumsum()[:-1]), strict=True)
 
     @cached_property
     def sizes(self) -> Integers:
@@ -86,7 +91,7 @@ def respondent_values(fit: Fit, source: Any) -> pd.Series:
                 return table[source]
         raise ValueError(
             f"The fit has no covariate {source!r}; it has {listing(c for t in tables for c in t)}. "
-            "Keep it with read(covariates=...), or give its values. Respondents' labels go in a list."
+            "Keep it with read(covariates=...), or give its values. Labels go in a list."
         )
     return values_for(fit.respondents.index, source, "respondent")
 

@@ -81,16 +81,21 @@ def name_ticks(ax: Axes, names: Sequence[object], side: str = "x") -> None:
     """Names at 0, 1, 2 and so on. Of many, only evenly spaced ones."""
     places = range(0, len(names), -(-len(names) // MOST_NAMES))
     texts = [short(names[place]) for place in places]
-    upright = side == "x" and sum(map(len, texts)) > 50
+    upright = side == "x" and len(texts) * max(map(len, texts)) > 40
     axis = ax.xaxis if side == "x" else ax.yaxis
     size = 7 if len(texts) > 30 else 8
     axis.set_ticks(places, texts, rotation=90 * upright, fontsize=size, **LITERAL)
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Artist, object]], **options: Any) -> None:
+    from matplotlib.collections import PathCollection
+
     # Labels are set afterwards, because matplotlib drops those that start with an underscore.
     handles = [handle for handle, _ in entries]
-    box = ax.legend(handles, ["-"] * len(entries), fontsize=8, frameon=False, **options)
+    box = ax.legend(handles, ["-"] * len(entries), fontsize=8, edgecolor="#DDDDDD", **options)
+    for dots in box.findobj(PathCollection):  # however small and faint they are in the plot
+        dots.set_sizes([30])
+        dots.set_alpha(1)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
         text.set(text=short(name), **LITERAL)
 
@@ -102,7 +107,9 @@ def legend_below(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
     below = offset_copy(ax.transAxes, figure_of(ax), y=-32, units="points")
     columns = 5 if max(len(short(name)) for _, name in entries) < 14 else 3
     anchor = {"bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-    legend(ax, entries, loc="upper center", ncols=columns, columnspacing=1.2, **anchor)
+    legend(
+        ax, entries, loc="upper center", ncols=columns, columnspacing=1.2, frameon=False, **anchor
+    )
 
 
 def interval_level(level: float) -> list[float]:

@@ -50,7 +50,7 @@ def _panels(fit: Fit, quantities: Sequence[str] | None, ax: Panels) -> list[tupl
     """Titled axes, each with its quantity's chains x draws."""
     monitor, table = Monitor(fit.design), fit.diagnostics
     if quantities is None:
-        slowest = table.sort_values("ess_bulk").index if len(table) else monitor.labels
+        slowest = monitor.labels if fit.method == "mml" else table.sort_values("ess_bulk").index
         general = [name for name in ("gamma", "sigma") if name in monitor.labels]
         quantities = list(dict.fromkeys([*general, *slowest]))[:_PANELS]
     names = [quantities] if isinstance(quantities, str) else list(quantities)

@@ -45,7 +45,8 @@ def predictive_checks(
     made = panels(ax, len(painters), 1, (8, 4.4 if check else 3.3))
     for axes, (name, paint) in zip(made, painters.items(), strict=True):
         paint(axes, table := getattr(checks, name))
-        title = f"{table['flagged'].sum():,} of {table['z'].count():,} beyond chance"
+        title = f"{table['flagged'].sum():,} of {table['z'].count():,} flagged"
+        title += f"; overall p = {checks.p_values[name]:.2f}"
         axes.set_title(f"{name.replace('_', ' ').capitalize()}: {title}", fontsize=10, loc="left")
     return figure_of(made[0])
 
@@ -58,7 +59,7 @@ def _against_replicates(ax: Axes, x: Any, table: Any) -> None:
     entries = [(bars, "90% of replicates"), (dots, "Observed")]
     if flagged.any():
         crosses = ax.plot(x[flagged], table["observed"][flagged], "kx", markersize=8)[0]
-        entries.append((crosses, "Beyond chance"))
+        entries.append((crosses, "Flagged"))
     legend(ax, entries)
 
 
@@ -80,7 +81,7 @@ def _item_pairs(ax: Axes, table: Any) -> None:
     dots = ax.scatter(table["mean"], table["observed"], size, MODELLED, alpha=0.5, linewidths=0)
     crosses = ax.scatter(flagged["mean"], flagged["observed"], 14, "black", marker="x", lw=0.7)
     _diagonal(ax, float(table["mean"].mean()) if len(table) else 0)
-    legend(ax, [(dots, "A pair of items"), (crosses, "Beyond chance")][: 1 + bool(len(flagged))])
+    legend(ax, [(dots, "A pair of items"), (crosses, "Flagged")][: 1 + bool(len(flagged))])
     ax.set(xlabel="Replicated correlation", ylabel="Observed correlation")
 
 

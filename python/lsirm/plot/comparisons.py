@@ -65,7 +65,7 @@ def similarity(
         raise ValueError("Only groups found by analysis.item_groups have probabilities.")
     few = len(names) <= _MOST_PRINTED_A_SIDE
     ax = panel(ax, (5.5, 4.5) if few else (8.5, 7.5))
-    image = ax.imshow(matrix, interpolation="nearest", **style)
+    image = ax.imshow(matrix, interpolation="nearest", aspect="auto", **style)
     label = "Cosine" if measure == "cosine" else "Probability of the same group"
     figure_of(ax).colorbar(image, ax=ax, shrink=0.7, label=label)
     name_ticks(ax, names, "x")

@@ -11,7 +11,7 @@ import pandas as pd
 from lsirm import analysis
 from lsirm._messages import require_choice
 from lsirm.analysis.groups import found_or_given
-from lsirm.analysis.posterior import sample
+from lsirm.analysis.posterior import affordable_draws, sample
 from lsirm.analysis.selection import select_items
 from lsirm.model.design import is_nominal
 from lsirm.plot.canvas import (
@@ -42,6 +42,7 @@ _MOST_PANELS = 24
 _MOST_CURVES = 100  # in one panel
 _CURVE_DRAWS = 100
 _CURVE_POSITIONS = 64
+_MOST_CURVE_CATEGORIES = 40_000  # over all items, since a draw predicts them all
 
 
 def easiness(fit: Fit, *, level: float = 0.9, ax: Axes | None = None) -> Axes:
@@ -75,7 +76,7 @@ def easiness(fit: Fit, *, level: float = 0.9, ax: Axes | None = None) -> Axes:
 
 
 def ability_by_score(fit: Fit, trait: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Boxes of the respondents' mean ability, or other `trait`, at each sum score or range of them."""
+    """Boxes of the respondents' ability, or other `trait`, by sum score."""
     trait, present = _trait(fit, trait), fit.respondents["answered"].to_numpy() > 0
     totals = analysis.sum_scores(fit).to_numpy()[present]
     span = float(np.ptp(totals)) or 1.0
@@ -109,10 +110,10 @@ def log_odds(fit: Fit, groups: Any = None, *, ax: Panels = None) -> Figure:
         groups = {"All items": fit.items.index}
     chosen, table = found_or_given(fit, groups), analysis.log_odds(fit)
     _require_panels(len(chosen))
-    edges = np.linspace(table.min(axis=None) - 1, table.max(axis=None) + 1, 241)  # type: ignore[operator]
+    edges = np.linspace(table.to_numpy().min() - 1.5, table.to_numpy().max() + 1.5, 241)
     made = panels(ax, len(chosen), 2, (4.8, 3.0))
-    for unit, axes in enumerate(made):
-        names = fit.items.index[sample(chosen.places[chosen.units == unit], _MOST_CURVES)]
+    for unit, (axes, (label, places)) in enumerate(zip(made, chosen, strict=True)):
+        names = fit.items.index[sample(places, _MOST_CURVES)]
         names, entries = names.intersection(table.columns, sort=False), []
         for k, name in enumerate(names):
             density = np.histogram(table[name], edges, density=True)[0]
@@ -124,7 +125,7 @@ def log_odds(fit: Fit, groups: Any = None, *, ax: Panels = None) -> Figure:
             entries.append((axes.plot((edges[1:] + edges[:-1]) / 2, smooth, **style)[0], name))
         if 0 < len(entries) <= 10:
             legend(axes, entries, loc="best", labelspacing=0.2, handlelength=1.4)
-        axes.set_title(short(chosen.labels[unit]), fontsize=10, loc="left", **LITERAL)
+        axes.set_title(short(label), fontsize=10, loc="left", **LITERAL)
         axes.set(xlabel="Log odds of success", ylabel="Density", ylim=(0, None), xmargin=0)
     return figure_of(made[0])
 
@@ -141,7 +142,12 @@ def item_curves(
     design, dims = fit.design, fit.model.dims
     places = design.answered_items[:6] if items is None else select_items(fit, list(items)).places
     _require_panels(len(places))
-    names, values = list(design.traits.names), fit.values(_CURVE_DRAWS)
+    size = len(design.items) * max(2, *(group.shape.categories for group in design.slots.groups))
+    if size > _MOST_CURVE_CATEGORIES:
+        raise analysis.NotApplicableError(
+            f"Item curves take at most {_MOST_CURVE_CATEGORIES:,} items x categories."
+        )
+    names, values = list(design.traits.names), fit.values(affordable_draws(size, 2e4, _CURVE_DRAWS))
     means = fit.respondents[names].mean().to_numpy()
     spreads = np.sqrt(fit.respondents[names].var(ddof=0).to_numpy() + _mean_variances(fit))
     crowd = np.random.default_rng(0).normal(size=(_CURVE_POSITIONS // 2, dims))
@@ -186,7 +192,7 @@ def _curves(fit: Fit, item: int, values: Any, features: Any) -> tuple[Any, Seque
     group = design.slots.groups[design.slots.item_shapes[item]]
     binary = len(coding.categories) == 2 and not is_nominal(coding)
     curves = []
-    for draw in values[:: 1 + len(fit.items) // 500]:  # the core predicts all items at once
+    for draw in values:
         features[:, 0, : fit.model.dims] = draw[design.slots.positions[item]]
         eta, probabilities = design.predict(draw, features.reshape(-1, features.shape[-1]))
         if coding.categories:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from lsirm._arrays import Doubles
+from lsirm._arrays import Doubles, Integers
 from lsirm._messages import listing
 from lsirm.analysis import Frame, item_regions, respondent_regions
 from lsirm.analysis.geometry import axis_columns
@@ -65,9 +65,10 @@ def interaction_map(
         groups: Colours the items: `analysis.item_groups(fit)`, a mapping or a series.
         colour_by: Colours the respondents: the name of a covariate or of a column of
             `fit.respondents`, a series, or one value for each.
-        labels: True names up to 60 items, spread over the map. A list names those items, and a
-            mapping gives each its text. A label that finds no room is left out.
-        regions: Draws each item's credible region at this level, such as 0.9.
+        labels: True names up to 60 items; of more, 30 spread over the map. A list names those
+            items, and a mapping gives each its text. A label that finds no room is left out.
+        regions: Draws each item's credible region at this level, such as 0.9. Of more than 60
+            items, only those with labels get one.
         vectors: Draws an arrow from the origin to each group's centre.
         highlight: Respondents to name, each with a credible region.
         axes: Which to show, numbered from 1.
@@ -98,10 +99,12 @@ def interaction_map(
     else:
         entries = _respondents(ax, people[present], values)
     item_colours, item_entries = _items(ax, fit, items, groups, vectors, values is not None)
+    named, texts = _labelled(fit, items, labels)
     if regions is not None:
-        table = item_regions(fit, level=regions, axes=axes, frame=frame).iloc[shown]
-        _outlines(ax, table, items[shown], [item_colours[item] for item in shown])
-    points, texts = _labelled(fit, items, labels)
+        ringed = named if len(shown) > _MOST_LABELS and len(named) else shown
+        table = item_regions(fit, level=regions, axes=axes, frame=frame).iloc[ringed]
+        _outlines(ax, table, items[ringed], [item_colours[item] for item in ringed])
+    points = items[named]
     if highlight is not None:
         chosen = select_respondents(fit, list(highlight))
         places = np.pad(people[chosen.places], ((0, 0), (0, strip)), constant_values=-0.08)
@@ -231,10 +234,8 @@ def _items(
     answered, rest_colour = rest.copy(), colour(0) if groups is None and not plain else "#333333"
     colours = np.full(len(points), rest_colour)
     entries: _Entries = []
-    chosen = None if groups is None else group_items(fit, groups)
-    for k, name in enumerate([] if chosen is None else chosen.labels):
-        assert chosen is not None
-        members = chosen.places[(chosen.units == k) & answered[chosen.places]]
+    for k, (name, places) in enumerate(() if groups is None else group_items(fit, groups)):
+        members = places[answered[places]]
         x, y = points[members].T
         colours[members], rest[members] = colour(k), False
         entries.append((ax.scatter(x, y, color=colour(k), marker=marker(k), **style), name))
@@ -260,13 +261,13 @@ def _outlines(ax: Axes, regions: pd.DataFrame, centres: Doubles, colours: list[s
     ax.autoscale_view()
 
 
-def _labelled(fit: Fit, points: Doubles, labels: Any) -> tuple[Doubles, list[Any]]:
+def _labelled(fit: Fit, points: Doubles, labels: Any) -> tuple[Integers, list[Any]]:
     answered = fit.design.answered_items
     if labels is False:
-        return points[:0], []
+        return answered[:0], []
     if labels is True:  # each next label goes to the item furthest from those that have one
         gaps, picked = np.linalg.norm(points[answered], axis=1), []
-        for _ in range(min(_MOST_LABELS, len(answered))):
+        for _ in range(len(answered) if len(answered) <= _MOST_LABELS else _MOST_LABELS // 2):
             picked.append(answered[best := gaps.argmax()])
             gaps = np.minimum(gaps, np.linalg.norm(points[answered] - points[picked[-1]], axis=1))
             gaps[best] = -1
@@ -277,6 +278,4 @@ def _labelled(fit: Fit, points: Doubles, labels: Any) -> tuple[Doubles, list[Any
     if len(places) > _MOST_LABELS_ASKED:
         raise ValueError(f"A map has room for at most {_MOST_LABELS_ASKED} labels. Give fewer.")
     names = fit.items.index[places]
-    return points[places], [labels[n] for n in names] if isinstance(labels, Mapping) else list(
-        names
-    )
+    return places, [labels[n] for n in names] if isinstance(labels, Mapping) else list(names)

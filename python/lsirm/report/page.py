@@ -29,7 +29,6 @@ _MOST_ITEMS = 20_000  # on the map
 _MOST_ITEM_ROWS = 2000
 _MOST_COSINE_GROUPS = 10
 _WORST_PAIRS = 10
-_WELL_APART = 0.5  # silhouette
 _CHECK_NAMES = {"items": "Item means", "sum_scores": "Sum scores", "item_pairs": "Item pairs"}
 
 
@@ -151,8 +150,7 @@ def _groups(fit: Fit, groups: Any, chosen: Selection | None) -> Html:
         raise NotApplicableError("Item groups are found on a map, and this model has none.")
     if len(chosen) == 1:
         raise NotApplicableError("The items form no distinct groups.")
-    names = fit.items.index[chosen.places]
-    members = [listing(names[chosen.units == k], 40) for k in range(len(chosen))]
+    members = [listing(fit.items.index[places], 40) for _, places in chosen]
     overall = pd.DataFrame(
         {"items": chosen.sizes, "members": members}, chosen.labels.rename("group")
     )
@@ -161,13 +159,10 @@ def _groups(fit: Fit, groups: Any, chosen: Selection | None) -> Html:
         overall.insert(
             1, "certainty", groups.table.groupby("group", observed=True)["probability"].mean()
         )
-        apart = groups.candidates["silhouette"].max() >= _WELL_APART
         guide = (
             "Items in a group lie together on the map: the same respondents do unexpectedly well "
             "on them. Look for what they share. Certainty is the mean probability that a member "
-            "belongs. "
-        ) + (
-            "The groups lie well apart." if apart else "The groups touch, so read them as regions."
+            f"belongs. {groups.note}"
         )
     parts = [tag("p", guide), table(overall)]
     if fit.model.dims and len(chosen) <= _MOST_COSINE_GROUPS:
@@ -197,19 +192,24 @@ def _checks(fit: Fit) -> Html:
     for name, row in checks.summary.to_dict("index").items():
         outcome = tag("b", f"{_CHECK_NAMES[str(name)]}: {'pass' if row['passed'] else 'fail'}")
         caption = tag(
-            "figcaption", outcome, f" ({row['flagged']:,} of {row['compared']:,} flagged)"
+            "figcaption",
+            outcome,
+            f" ({row['flagged']:,} of {row['compared']:,} flagged, p {row['p_value']:.2f})",
         )
         figures.append(tag("figure", caption, charts[str(name)]()))
     guide = (
         f"New answers were drawn from the fit for {checks.respondents:,} respondents, and compared "
-        "with the real ones. Dots should follow the line or the bars; a cross is flagged as further "
-        "off than chance allows. Nearly any model gets item means right. Sum scores test the spread "
-        f"of ability. Pairs, among {checks.paired_items:,} items, test for dependence that the "
-        "model leaves out. With many respondents small gaps are flagged too, so look at their size."
+        "with the real ones. Dots should follow the line or the bars. A check fails if it flags a "
+        "point (a cross) as further off than chance allows, or if p, which judges all its points "
+        "together, is below 0.01. Nearly any model gets item means right. Sum scores test the "
+        f"spread of ability. Pairs, among {checks.paired_items:,} items, test for dependence that "
+        "the model leaves out. With many respondents small gaps fail too, so look at their size."
     )
     parts = [tag("p", guide), tag("div", *figures, class_="charts")]
-    if len(worst := pairs[pairs["flagged"]][:_WORST_PAIRS]):
-        worst = worst[["observed", "mean", "z"]].rename(columns={"mean": "replicated"})
+    if len(pairs) and not checks.summary["passed"]["item_pairs"]:
+        worst = pairs[:_WORST_PAIRS][["observed", "mean", "z"]].rename(
+            columns={"mean": "replicated"}
+        )
         parts += [
             tag("p", "The pairs reproduced worst:"),
             table(worst.rename_axis(["item", "with"])),
