@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(lsirm LANGUAGES CXX)
 
-option(LSIRM_PYTHON "Build the Python modules" ${SKBUILD})
+option(LSIRM_PYTHON "Build the Python modules" OFF)
 option(LSIRM_UNITY "Compile sources in batches, which halves a clean build" ON)
 option(LSIRM_WERROR "Treat compiler warnings as errors" OFF)
 

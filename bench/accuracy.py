@@ -1,6 +1,6 @@
 """Whether the answers are right, over many simulated data sets and seeds. Nothing here is timed.
 
-    python bench/accuracy.py spike_slab coverage maps mml model_choice
+python bench/accuracy.py spike_slab coverage maps mml model_choice
 """
 
 import argparse
@@ -87,7 +87,9 @@ def mml(sets: int = 1) -> dict[str, Any]:
             gaps = np.abs(quick.mean(axis=(0, 1)) - full.mean(axis=(0, 1))) / spread
             results[name][quantity] = {
                 "within_half_sd": float((gaps < 0.5).mean()),
-                "se_within_25_percent": float((np.abs(quick.std(axis=(0, 1)) / spread - 1) < 0.25).mean()),
+                "se_within_25_percent": float(
+                    (np.abs(quick.std(axis=(0, 1)) / spread - 1) < 0.25).mean()
+                ),
             }
     return results
 

@@ -1,6 +1,6 @@
 """The cost of gradients, scoring and large fits, in passes of the yardstick, and their memory.
 
-    python bench/scale.py gradients threads scoring posterior mml
+python bench/scale.py gradients threads scoring posterior mml
 """
 
 import argparse
@@ -132,7 +132,9 @@ def main() -> None:
     warnings.simplefilter("ignore", lsirm.ConvergenceWarning)
     if (nanoseconds := yardstick()) is None:
         return
-    parts: dict[str, Callable[[float], Any]] = {p.__name__: p for p in (gradients, threads, scoring)}
+    parts: dict[str, Callable[[float], Any]] = {
+        p.__name__: p for p in (gradients, threads, scoring)
+    }
     parts["posterior"] = lambda unit: large_fit(100_000, "hmc", unit, arguments.save)
     parts["mml"] = lambda unit: large_fit(1_000_000, "mml", unit, None)
     results = Results("scale")

@@ -27,7 +27,7 @@ def item_log_likelihood(design, named, item, y, traits, positions):
     if model.dims:
         g = named["gamma"] * map_term(model.geometry, positions, named["item_position"][item])
     slopes = named["slope"][item] if "slope" in named else design.traits.loads[item]
-    eta = traits @ slopes + g * coding.scale
+    eta = traits @ slopes + g * coding.scale / design.unit
     for k, (first, second) in enumerate(design.traits.products):
         eta = eta + named["product_slope"][item, k] * traits[:, first] * traits[:, second]
 
@@ -40,7 +40,9 @@ def item_log_likelihood(design, named, item, y, traits, positions):
         low, high = named["guessing"][item], named["upper"][item] if family == "4pl" else 1
         x = eta + named["easiness"][item]
         right, wrong = np.exp(LOG_CDF[link](x)), np.exp(LOG_CDF[MIRROR[link]](-x))
-        return np.log(np.where(y == 1, low * wrong + high * right, (1 - low) * wrong + (1 - high) * right))
+        return np.log(
+            np.where(y == 1, low * wrong + high * right, (1 - low) * wrong + (1 - high) * right)
+        )
 
     used = ~np.isnan(named["intercept"][item])
     intercepts = named["intercept"][item][used]
@@ -64,5 +66,7 @@ def log_likelihood(design, named, answers, traits, positions):
     total = np.zeros(len(answers))
     for item, y in enumerate(answers.T.astype(np.float64)):
         rows = ~np.isnan(y)
-        total[rows] += item_log_likelihood(design, named, item, y[rows], traits[rows], positions[rows])
+        total[rows] += item_log_likelihood(
+            design, named, item, y[rows], traits[rows], positions[rows]
+        )
     return total

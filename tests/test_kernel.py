@@ -28,7 +28,11 @@ MODELS = [
     Model(dims=0),
     *(Model(dims=dims, geometry=geometry) for geometry in GEOMETRIES for dims in (1, 2, 3, 10)),
     Model(gamma=1.2, priors=Priors(respondent_position=0.7, item_position=1.5)),
-    *(Model(family=f, link=k, gamma=0.4) for f in ("binary", "3pl", "4pl", "graded") for k in LINKS),
+    *(
+        Model(family=f, link=k, gamma=0.4)
+        for f in ("binary", "3pl", "4pl", "graded")
+        for k in LINKS
+    ),
     *(Model(family=f, dims=d, slopes="free") for f in EVERY_FAMILY for d in (0, 2)),
     Model(family=MIXED, q=Q),
     Model(q=Q, slopes="fixed", dims=1),
@@ -46,10 +50,15 @@ class Case:
         ordered = {i: (0, 1, 2, 3) for i, f in self.families(model) if f in EVERY_FAMILY[3:6]}
         self.responses = replace(self.responses, categories=ordered, key=dict.fromkeys(ordered, 2))
         self.design, coded = Design.for_data(model, self.responses)
-        self.naming, self.covariates = Naming(self.design), covariate_matrix(self.responses, self.design.columns)
+        self.naming, self.covariates = (
+            Naming(self.design),
+            covariate_matrix(self.responses, self.design.columns),
+        )
         core = import_module(f"lsirm._core_{kernel}")
         compiled = core.Model(self.design.blueprint)
-        self.problem = core.Problem(compiled, coded.values, None, None, np.arange(items), self.covariates)
+        self.problem = core.Problem(
+            compiled, coded.values, None, None, np.arange(items), self.covariates
+        )
         random = np.random.default_rng(1)
         self.point = self.problem.point(self.design.start(coded.counts))
         self.point += random.normal(0, 0.3, len(self.point))
@@ -125,12 +134,16 @@ def test_zero_distance(geometry, kernel):
     case.check()  # a central difference at the tip is 0, as is the core's gradient
 
 
-@pytest.mark.parametrize("model", [m for m in MODELS if m.family != "binary" or m.dims == 0], ids=repr)
+@pytest.mark.parametrize(
+    "model", [m for m in MODELS if m.family != "binary" or m.dims == 0], ids=repr
+)
 def test_far_tails_stay_finite(model):
     case = Case(model, KERNELS[-1])
     near = case.problem.log_density(case.point, case.scores, False)[0]
     for rough in (False, True):
-        value, _, by_point, by_score = case.problem.log_density(case.point, 300 * case.scores, rough)
+        value, _, by_point, by_score = case.problem.log_density(
+            case.point, 300 * case.scores, rough
+        )
         assert -np.inf < value < near
         assert np.isfinite(by_point).all()
         assert np.isfinite(by_score).all()
@@ -146,7 +159,9 @@ def test_priors_and_their_jacobians():
         gaps = []
         for seed in range(3):
             point = case.point + np.random.default_rng(seed).normal(0, 0.5, len(case.point))
-            point[np.flatnonzero(case.design.blueprint.free_slots == case.design.slots.gamma)] = seed - 1
+            point[np.flatnonzero(case.design.blueprint.free_slots == case.design.slots.gamma)] = (
+                seed - 1
+            )
             own = case.problem.log_density(point, 0 * case.scores, False)[1]
             gaps.append(own - plain_log_prior(case, point))
         assert np.ptp(gaps) < 1e-5

@@ -22,7 +22,9 @@ def reference_gaps(fit, posterior):
     positions = fit.draws["item_position"].values
     first, second = np.triu_indices(positions.shape[2], 1)
     draws = {name: fit.draws[name].values for name in ("gamma", "sigma", "easiness")}
-    draws["item_distance"] = np.linalg.norm(positions[:, :, first] - positions[:, :, second], axis=-1)
+    draws["item_distance"] = np.linalg.norm(
+        positions[:, :, first] - positions[:, :, second], axis=-1
+    )
     means, deviations = [], []
     for name, sample in draws.items():
         mean, deviation = np.array(posterior[name]["mean"]), np.array(posterior[name]["sd"])
@@ -63,11 +65,18 @@ def test_one_trait_matches_mirt(name, file, family, method, reference, data_fold
     data = lsirm.read(data_folder / file, items=expected["items"])
     fit = lsirm.fit(data, Model(dims=0, family=family, slopes="free"), method, seed=1)
     assert fit.converged
-    means, intercept = fit.draws.mean(("chain", "draw")), "intercept" if family == "graded" else "easiness"
+    means, intercept = (
+        fit.draws.mean(("chain", "draw")),
+        "intercept" if family == "graded" else "easiness",
+    )
     assert (np.abs(means["slope"] - expected["slope"]) < expected["slope_se"]).all()
-    assert (np.abs(means[intercept].values - expected["intercept"]) < expected["intercept_se"]).all()
+    assert (
+        np.abs(means[intercept].values - expected["intercept"]) < expected["intercept_se"]
+    ).all()
     at_mirt = {"slope": expected["slope"], intercept: expected["intercept"]}
-    assert fit.log_likelihood(parameters=at_mirt).sum() == pytest.approx(expected["loglik"], abs=0.1)
+    assert fit.log_likelihood(parameters=at_mirt).sum() == pytest.approx(
+        expected["loglik"], abs=0.1
+    )
 
 
 def test_factor_analysis_matches_lavaan(reference, data_folder):
@@ -115,6 +124,8 @@ def test_reversed_items_are_named(data_folder):
     items = pd.read_csv(data_folder / "bfi_items.csv", index_col="item")
     model = Model(family="graded", q=pd.get_dummies(items["scale"]))
     with pytest.warns(lsirm.ConvergenceWarning):
-        fit = lsirm.fit(pd.read_csv(data_folder / "bfi.csv")[:600], model, draws=4, starts=0, seed=1)
+        fit = lsirm.fit(
+            pd.read_csv(data_folder / "bfi.csv")[:600], model, draws=4, starts=0, seed=1
+        )
     named = ", ".join(items.index[items["reversed"] == 1])
     assert f"against the rest of their trait: {named}." in fit.verdict

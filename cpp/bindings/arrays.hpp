@@ -24,7 +24,9 @@ inline Vector to_vector(const Array<double>& array, py::ssize_t size) {
   return Eigen::Map<const Vector>(array.data(), size);
 }
 
-inline Array<double> to_array(const Vector& vector) { return Array<double>(vector.size(), vector.data()); }
+inline Array<double> to_array(const Vector& vector) {
+  return Array<double>(vector.size(), vector.data());
+}
 
 // Each binds one part of the core. Types are module-local, so builds can be loaded side by side.
 void bind_problem(py::module_& module);

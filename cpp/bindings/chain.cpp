@@ -76,26 +76,34 @@ void bind_number(py::class_<Chain>& chain_class, const char* name, double& (*mem
 void bind_chain(py::module_& module) {
   py::class_<Chain> type(module, "Chain", py::module_local());
   type.def(py::init<std::shared_ptr<Problem>, std::uint64_t, Team>())
-      .def("start", [](Chain& chain, const Array<double>& values, bool scatter) {
-        const Vector start = to_vector(values, chain.problem->model.size());
-        py::gil_scoped_release release;
-        scatter ? chain.scatter(start) : chain.place(start);
-      })
+      .def("start",
+           [](Chain& chain, const Array<double>& values, bool scatter) {
+             const Vector start = to_vector(values, chain.problem->model.size());
+             py::gil_scoped_release release;
+             scatter ? chain.scatter(start) : chain.place(start);
+           })
       .def("burn_in", &Chain::burn_in, WithoutGil())
       .def("advance", advance)
-      .def_property("random", [](const Chain& chain) { return chain.state.random.state; },
-                    [](Chain& chain, std::array<std::uint64_t, 4> state) { chain.state.random.state = state; });
+      .def_property(
+          "random", [](const Chain& chain) { return chain.state.random.state; },
+          [](Chain& chain, std::array<std::uint64_t, 4> state) {
+            chain.state.random.state = state;
+          });
   bind_number(type, "log_likelihood", [](Chain& c) -> double& { return c.state.log_likelihood; });
   bind_number(type, "step", [](Chain& c) -> double& { return c.hamiltonian.step; });
   bind_number(type, "length", [](Chain& c) -> double& { return c.hamiltonian.length; });
   bind_number(type, "gradients", [](Chain& c) -> double& { return c.hamiltonian.gradients; });
   bind_vector(type, "values", [](Chain& c) -> Vector& { return c.state.values; });
-  bind_vector(type, "point_scales", [](Chain& c) -> Vector& { return c.hamiltonian.mass.of_point; });
+  bind_vector(type, "point_scales",
+              [](Chain& c) -> Vector& { return c.hamiltonian.mass.of_point; });
+  bind_vector(type, "item_blocks",
+              [](Chain& c) -> Vector& { return c.hamiltonian.item_blocks.factors; });
   bind_vector(type, "proposal_sizes", [](Chain& c) -> Vector& { return c.metropolis.sizes; });
   bind_vector(type, "proposal_adapts", [](Chain& c) -> Vector& { return c.metropolis.adapts; });
   bind_vector(type, "accepted", [](Chain& c) -> Vector& { return c.metropolis.accepted; });
   bind_scores(type, "scores", [](Chain& c) -> Scores& { return c.state.scores; });
-  bind_scores(type, "score_scales", [](Chain& c) -> Scores& { return c.hamiltonian.mass.of_scores; });
+  bind_scores(type, "score_scales",
+              [](Chain& c) -> Scores& { return c.hamiltonian.mass.of_scores; });
 }
 
 }  // namespace lsirm

@@ -52,7 +52,8 @@ void bind(py::module_& module) {
   py::register_local_exception<Stopped>(module, "Stopped");
   py::class_<Team>(module, "Team", py::module_local())
       .def(py::init())
-      .def("with_threads", [](const Team& team, int threads) { return Team{std::max(threads, 1), team.stop}; })
+      .def("with_threads",
+           [](const Team& team, int threads) { return Team{std::max(threads, 1), team.stop}; })
       .def("stop", [](const Team& team) { *team.stop = true; });
   bind_problem(module);
   bind_chain(module);

@@ -27,8 +27,9 @@ Model to_model(const py::object& source) {
   model.fixed = to_vector(fixed, fixed.size());
   const auto table = source.attr("parameters").cast<Array<double>>();
   for (const double* row = table.data(); row < table.data() + table.size(); row += 5)
-    model.parameters.push_back({static_cast<int>(row[0]), static_cast<Prior>(static_cast<int>(row[1])),
-                                row[2], row[3], static_cast<int>(row[4])});
+    model.parameters.push_back({static_cast<int>(row[0]),
+                                static_cast<Prior>(static_cast<int>(row[1])), row[2], row[3],
+                                static_cast<int>(row[4])});
   const auto spike = source.attr("spike").cast<std::array<double, 3>>();
   model.spike = {spike[0], spike[1], spike[2]};
   model.finish();
@@ -38,7 +39,8 @@ Model to_model(const py::object& source) {
 std::shared_ptr<Problem> make_problem(const Model& model, const Array<float>& values,
                                       const std::optional<Array<std::int64_t>>& row_starts,
                                       const std::optional<Array<std::int32_t>>& columns,
-                                      const Array<std::int32_t>& items, const Array<float>& covariates) {
+                                      const Array<std::int32_t>& items,
+                                      const Array<float>& covariates) {
   const py::ssize_t respondents = covariates.shape(0);
   require_size(covariates.size(), respondents * (model.covariates - 1));
   Answers answers{static_cast<int>(respondents), static_cast<int>(items.size()), values.data()};
@@ -75,7 +77,8 @@ py::tuple log_density(const Problem& problem, const Array<double>& at, const Arr
         for (std::size_t k = 0; k < width; ++k)
           visit(place / kLanes * width + k, place % kLanes, layout.order[place] * width + k);
     };
-    for_each_cell([&](auto index, int lane, auto cell) { scores[index][lane] = table.data()[cell]; });
+    for_each_cell(
+        [&](auto index, int lane, auto cell) { scores[index][lane] = table.data()[cell]; });
     const Team alone;
     Likelihood likelihood(problem, alone);
     const Vector values = problem.plain.values(point);
@@ -85,7 +88,8 @@ py::tuple log_density(const Problem& problem, const Array<double>& at, const Arr
       std::copy_n(part, end - first, &by_score[first]);
     };
     gradient = problem.plain.pull_back(
-        point, values, likelihood.gradient(rough ? Mode::force : Mode::gradient, values, scores, receive));
+        point, values,
+        likelihood.gradient(rough ? Mode::force : Mode::gradient, values, scores, receive));
     for_each_cell([&](auto index, int lane, auto cell) {
       const double score = table.data()[cell];
       target[cell] = by_score[index][lane] - score, log_prior -= score * score / 2;
@@ -117,9 +121,10 @@ void bind_problem(py::module_& module) {
   py::class_<Problem, std::shared_ptr<Problem>>(module, "Problem", py::module_local())
       .def(py::init(&make_problem))
       .def("log_density", log_density)
-      .def("values", [](const Problem& problem, const Array<double>& point) {
-        return to_array(problem.plain.values(to_vector(point, problem.model.free())));
-      })
+      .def("values",
+           [](const Problem& problem, const Array<double>& point) {
+             return to_array(problem.plain.values(to_vector(point, problem.model.free())));
+           })
       .def("point", [](const Problem& problem, const Array<double>& values) {
         return to_array(problem.plain.point(to_vector(values, problem.model.size())));
       });

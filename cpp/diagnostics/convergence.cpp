@@ -61,7 +61,8 @@ double ConvergenceCheck::centre_and_compare() {
   scores_.rowwise() -= means;
   const auto halves = static_cast<double>(means.size());
   within_ = scores_.squaredNorm() / (halves * (half_ - 1));
-  pooled_ = within_ * (half_ - 1) / half_ + (means.array() - means.mean()).square().sum() / (halves - 1);
+  pooled_ =
+      within_ * (half_ - 1) / half_ + (means.array() - means.mean()).square().sum() / (halves - 1);
   return std::sqrt(pooled_ / within_);
 }
 
@@ -100,7 +101,8 @@ Convergence ConvergenceCheck::operator()(const double* values) {
   const auto middle = sorted_.begin() + sorted_.size() / 2;
   const double median = (value_of(middle[-1]) + value_of(*middle)) / 2;
   const auto distance = [&](std::uint64_t entry) { return std::abs(value_of(entry) - median); };
-  std::merge(std::make_reverse_iterator(middle), sorted_.rend(), middle, sorted_.end(), spare_.begin(),
+  std::merge(std::make_reverse_iterator(middle), sorted_.rend(), middle, sorted_.end(),
+             spare_.begin(),
              [&](std::uint64_t a, std::uint64_t b) { return distance(a) < distance(b); });
   assign_scores(spare_, distance);
   return {ess, std::max(bulk, centre_and_compare())};

@@ -26,7 +26,7 @@ class ConvergenceCheck {
   double effective_size() const;
 
   int chains_, draws_, half_;
-  std::vector<float> normal_scores_;  // by twice the rank
+  std::vector<float> normal_scores_;           // by twice the rank
   std::vector<std::uint64_t> sorted_, spare_;  // a value's bits, then its place
   Eigen::MatrixXf scores_;                     // one column for each half of a chain
   double within_ = 0, pooled_ = 0;             // variances

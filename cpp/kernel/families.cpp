@@ -103,7 +103,7 @@ struct Graded {
     // Exact even for the force: a rare category is a small difference of two tails.
     const Tails at_upper = Link::template tails<Accuracy::exact>(min(upper, kHigh + kMargin));
     const Tails at_lower = Link::template tails<Accuracy::exact>(max(lower, kLow - kMargin));
-    const Lanes is_top = lower < -kFar / 2, is_bottom = upper > kFar / 2;
+    const Lanes is_top = lower<-kFar / 2, is_bottom = upper> kFar / 2;
     const Lanes probability =
         select(at_lower.below > .5f, at_lower.above - select(is_bottom, 0.f, at_upper.above),
                at_upper.below - select(is_top, 0.f, at_lower.below));

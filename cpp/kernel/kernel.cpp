@@ -23,7 +23,7 @@ Kernel::Kernel(const Model& model, const Layout* layout) : model_(model), layout
         stages_.push_back({trait_stages(model.shapes[shape], gathered),
                            map_stages(model.geometry, model.dims, mode, gathered),
                            family_stage(model.shapes[shape], mode, gathered),
- has_small_divisors(model.shapes[shape])});
+                           has_small_divisors(model.shapes[shape])});
   }
   gathered_rows_.assign(kTileSlots * longest, 0.f), gathered_sums_ = gathered_rows_;
   tile_.view = {};
@@ -54,7 +54,8 @@ void Kernel::scatter(const Layout::Tile& tile, const RowSums& sums) const {
     for (int k = 0; k < size; ++k) {
       const Lanes& source = gathered_sums_[slot * size + k];
       if (sums.by_lane)
-        for (int lane = 0; lane < kLanes; ++lane) sums.by_lane[starts[lane] + k][lane] += source[lane];
+        for (int lane = 0; lane < kLanes; ++lane)
+          sums.by_lane[starts[lane] + k][lane] += source[lane];
       else if (sums.totals)
         for (int lane = 0; lane < kLanes; ++lane) sums.totals[starts[lane] + k] += source[lane];
     }
@@ -130,8 +131,16 @@ void Kernel::predict(int item, const float* rows, const Lanes* features, Lanes& 
   const Stages& chosen = stages(model_.item_shapes[item], Mode::value, false);
   std::array<std::int8_t, kLanes> codes{};
   const int start = 0;
-  tile_.view = {&model_.shape(item), 1,       model_.dims, &start, rows + model_.rows[item],
-                gathered_sums_.data(), codes.data(), nullptr,     features, nullptr};
+  tile_.view = {&model_.shape(item),
+                1,
+                model_.dims,
+                &start,
+                rows + model_.rows[item],
+                gathered_sums_.data(),
+                codes.data(),
+                nullptr,
+                features,
+                nullptr};
   run_predictor(chosen);
   eta = tile_.eta[0];
   for (int category = 0; probabilities && category < model_.shape(item).categories; ++category) {

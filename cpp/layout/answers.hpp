@@ -12,7 +12,7 @@ struct Answers {
   const std::int64_t* row_starts = nullptr;
   const std::int32_t* columns = nullptr;
   const std::int32_t* items = nullptr;  // the model's item in each column; null if they agree
-  const float* covariates = nullptr;  // respondents x (Model::covariates - 1)
+  const float* covariates = nullptr;    // respondents x (Model::covariates - 1)
 
   // Calls visit(item, value) for each answer of one respondent.
   template <class Visit>

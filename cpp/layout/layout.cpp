@@ -27,7 +27,8 @@ std::vector<int> order_by_booklet(const Answers& answers, int items) {
   for (int item = 0; item < items; ++item) item_hashes[item] = scramble(item);
   for (int j = 0; j < answers.respondents; ++j) {
     Pattern pattern;
-    answers.for_each(j, [&](int item, float) { ++pattern.count, pattern.hash += item_hashes[item]; });
+    answers.for_each(j,
+                     [&](int item, float) { ++pattern.count, pattern.hash += item_hashes[item]; });
     patterns[j] = pattern;
   }
   std::vector<int> order(answers.respondents);
@@ -54,10 +55,11 @@ std::vector<int> order_by_booklet(const Answers& answers, int items) {
     answers.for_each(j, [&](int item, float) { answered.push_back(item); });
     const auto home = std::find_if(booklets.rbegin(), booklets.rend(), [&](const auto& booklet) {
       return 2 * pattern.count > booklet.first &&
-             std::all_of(answered.begin(), answered.end(), [&](int i) { return booklet.second[i]; });
+             std::all_of(answered.begin(), answered.end(),
+                         [&](int i) { return booklet.second[i]; });
     });
-    pattern.booklet = static_cast<int>(home == booklets.rend() ? booklets.size()
-                                                               : booklets.rend() - home - 1);
+    pattern.booklet =
+        static_cast<int>(home == booklets.rend() ? booklets.size() : booklets.rend() - home - 1);
     if (home == booklets.rend() && booklets.size() < kMostBooklets) {
       booklets.emplace_back(pattern.count, std::vector<bool>(items));
       for (int item : answered) booklets.back().second[item] = true;
@@ -139,7 +141,8 @@ class BlockBuilder {
     const Layout::Tile& tile = layout_.tiles[slot / kTileSlots];
     const Shape& shape = model_.shapes[tile.shape];
     const int cell = slot % kTileSlots * kLanes + lane;
-    layout_.codes[tile.codes + cell] = category_code(shape.categories ? static_cast<int>(value) : 0);
+    layout_.codes[tile.codes + cell] =
+        category_code(shape.categories ? static_cast<int>(value) : 0);
     if (shape.categories == 0) layout_.scores[tile.scores + cell] = value;
   }
 
@@ -159,7 +162,8 @@ class BlockBuilder {
       if (slots_by_shape[shape] == 0) continue;
       // Lanes without an answer still read a row, which must be a valid one of this shape.
       const auto& shapes = model_.item_shapes;
-      const int filler = model_.rows[std::find(shapes.begin(), shapes.end(), shape) - shapes.begin()];
+      const int filler =
+          model_.rows[std::find(shapes.begin(), shapes.end(), shape) - shapes.begin()];
       for (int k = 0; k < slots_by_shape[shape]; ++k) {
         const int slot = add_slot(kGathered, shape);
         if (k == 0) next_slot[shape].fill(slot);
@@ -192,7 +196,8 @@ std::vector<Layout::Chunk> split_into_chunks(const Layout& layout,
 
   std::vector<Layout::Chunk> chunks;
   for (int k = 1, first = 0; k <= count; ++k) {
-    const auto boundary = std::lower_bound(cost_before.begin(), cost_before.end(), total * k / count);
+    const auto boundary =
+        std::lower_bound(cost_before.begin(), cost_before.end(), total * k / count);
     const int end = static_cast<int>(boundary - cost_before.begin());
     if (end == first) continue;
     std::vector<int> runs(layout.block_runs[end] - layout.block_runs[first]);
@@ -208,7 +213,10 @@ std::vector<Layout::Chunk> split_into_chunks(const Layout& layout,
 }  // namespace
 
 Layout::Layout(const Model& model, const Answers& answers)
-    : respondents(answers.respondents), item_answers(model.items()), fingerprints(answers.respondents), block_runs{0} {
+    : respondents(answers.respondents),
+      item_answers(model.items()),
+      fingerprints(answers.respondents),
+      block_runs{0} {
   if ((!answers.items && answers.width != model.items()) || respondents < 1)
     throw std::invalid_argument("responses need a row or more, and one column for each item");
   order = order_by_booklet(answers, model.items());

@@ -25,18 +25,15 @@ std::size_t OuterProducts::entries() const {
   return total;
 }
 
-Information::Information(const Model& model, const std::vector<OuterProducts>& parts, double scale, double ridge)
+Information::Information(const std::vector<OuterProducts>& parts, double scale,
+                         const Vector& diagonal)
     : starts_(parts.front().starts) {
   for (std::size_t k = 0; k + 1 < starts_.size(); ++k) {
     const int size = starts_[k + 1] - starts_[k];
     Matrix precision = Matrix::Zero(size, size);
     for (const OuterProducts& part : parts) precision += scale * part.blocks[k].cast<double>();
-    precision.diagonal() *= 1 + 1e-5;  // outweighs the rounding of float sums
-    for (int row = 0; row < size; ++row) {
-      const Parameter& parameter = model.parameters[starts_[k] + row];
-      const bool is_normal = parameter.prior == Prior::normal || parameter.prior == Prior::log_normal;
-      precision(row, row) += ridge + (is_normal ? 1 / (parameter.second * parameter.second) : 1);
-    }
+    precision.diagonal() *= 1 + 1e-6;  // outweighs the rounding of float sums
+    precision.diagonal() += diagonal.segment(starts_[k], size);
     factors_.emplace_back(precision);
   }
 }

@@ -20,8 +20,8 @@ class OuterProducts {
 class Information {
  public:
   Information() = default;
-  // `scale` makes up for respondents who were left out of `parts`. `ridge` joins the diagonal.
-  Information(const Model& model, const std::vector<OuterProducts>& parts, double scale, double ridge);
+  // `scale` makes up for respondents who were left out of `parts`. `diagonal` is added.
+  Information(const std::vector<OuterProducts>& parts, double scale, const Vector& diagonal);
 
   Vector solve(const Vector& gradient) const { return by_block(gradient, &Cholesky::solve); }
   Vector shape_noise(const Vector& noise) const { return by_block(noise, &Cholesky::shape_noise); }

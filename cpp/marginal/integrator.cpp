@@ -61,7 +61,8 @@ void Integrator::add_gradient(const Lanes* scores, const Lanes& weight, bool for
 // curvature averaged over its width, which the kinks of a distance do not upset.
 void Integrator::refit(Peak& peak, float damping) {
   const int n = size_;
-  Lanes *curvature = work_.data(), *lower = curvature + n * n, *pull = lower + n * n, *scores = pull + n;
+  Lanes *curvature = work_.data(), *lower = curvature + n * n, *pull = lower + n * n,
+        *scores = pull + n;
   Lanes* factor = peak.factor.data();
   std::fill(work_.begin(), work_.end(), 0.f);
   const float reach = std::min(std::sqrt(static_cast<float>(n)), 1.5f);
@@ -150,7 +151,8 @@ std::vector<float> Integrator::thin_axis() const {
 Peaks Integrator::locate() {
   const Model& model = problem_.model;
   const bool mirrored = model.dims > 0 && model.geometry != Geometry::inner_product;
-  Peaks peaks(mirrored ? 2 : 1, {std::vector<Lanes>(size_, 0.f), std::vector<Lanes>(size_ * size_, 0.f)});
+  Peaks peaks(mirrored ? 2 : 1,
+              {std::vector<Lanes>(size_, 0.f), std::vector<Lanes>(size_ * size_, 0.f)});
   if (mirrored) {
     const std::vector<float> axis = thin_axis();
     for (int k = 0; k < model.dims; ++k) peaks[0].mean[k] = axis[k], peaks[1].mean[k] = -axis[k];
@@ -195,25 +197,29 @@ Lanes Integrator::log_proposal(const Peaks& peaks, const Lanes* scores) {
       Lanes rest = scores[k];
       if (part < parts) {
         rest -= peaks[part].mean[k];
-        for (int later = k + 1; later < n; ++later) rest -= peaks[part].factor[k * n + later] * noise[later];
+        for (int later = k + 1; later < n; ++later)
+          rest -= peaks[part].factor[k * n + later] * noise[later];
         noise[k] = rest *= inverse_diagonals_[part * n + k];
       }
       const Lanes distance = abs(rest) * (part < parts ? 1 / kPeakWidth : 1 / kWideWidth);
       const Lanes root = fma(exp(-distance), .5f, .5f);  // halved, so that no product overflows
       exponent -= distance, divisor *= root * root;
     }
-    exponents[part] = exponent, divisors[part] = max(divisor, 1e-36f), largest = max(largest, exponent);
+    exponents[part] = exponent, divisors[part] = max(divisor, 1e-36f),
+    largest = max(largest, exponent);
   }
   Lanes total = 0.f;
-  for (int part = 0; part <= parts; ++part) total += exp(exponents[part] - largest) / divisors[part];
+  for (int part = 0; part <= parts; ++part)
+    total += exp(exponents[part] - largest) / divisors[part];
   return largest + log(total) - 2 * kLn2 * static_cast<float>(n);
 }
 
-LaneTotals Integrator::integrate(const Peaks& peaks, const std::uint64_t* seeds, std::uint64_t salt,
-                                 Effort effort) {
+LaneTotals Integrator::integrate(const Peaks& peaks, const std::uint64_t* seeds, Effort effort) {
   const Layout& layout = problem_.layout;
   const int n = size_, parts = static_cast<int>(peaks.size());
-  const auto part_of = [&](int pair) { return kPartOfPair[pair] == kWide ? parts : kPartOfPair[pair] % parts; };
+  const auto part_of = [&](int pair) {
+    return kPartOfPair[pair] == kWide ? parts : kPartOfPair[pair] % parts;
+  };
   inverse_diagonals_.resize(parts * n), log_volumes_.resize(parts + 1);
   for (int part = 0; part <= parts; ++part) {  // each part's volume over its share of the nodes
     float pairs = 0;
@@ -227,13 +233,13 @@ LaneTotals Integrator::integrate(const Peaks& peaks, const std::uint64_t* seeds,
     log_volumes_[part] = volume.logarithm();
   }
 
-  // Each part walks its own sequence, in integers, which wrap exactly.
-  std::vector<std::array<std::uint32_t, kLanes>> points((parts + 1) * n);
+  points_.resize((parts + 1) * n);  // each part walks a sequence of its own
   Lanes unfinished = 0.f;
   for (int lane = 0; lane < std::min(kLanes, layout.respondents - block_ * kLanes); ++lane) {
-    Random random(seeds[layout.order[block_ * kLanes + lane]] + salt);
-    for (auto& point : points) point[lane] = static_cast<std::uint32_t>(random() >> 32);
     unfinished[lane] = 1;
+    if (!seeds) continue;
+    Random random(seeds[layout.order[block_ * kLanes + lane]]);
+    for (auto& point : points_) point[lane] = static_cast<std::uint32_t>(random() >> 32);
   }
 
   // Log weights are kept relative to the likelihood at the first peak, for a float's sake.
@@ -244,11 +250,14 @@ LaneTotals Integrator::integrate(const Peaks& peaks, const std::uint64_t* seeds,
   const float log_normaliser = .918938533f * static_cast<float>(n);
   do {
     const Lanes active = unfinished > 0.f;
+    std::uint32_t advances[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) advances[lane] = unfinished[lane] > 0 ? ~0u : 0u;
     for (int pair = 0; pair < kPairs; ++pair) {
       const int part = part_of(pair);
       for (int k = 0; k < n; ++k) {
         Lanes unit;
-        for (int lane = 0; lane < kLanes; ++lane) unit[lane] = to_unit(points[part * n + k][lane] += strides_[k]);
+        for (int lane = 0; lane < kLanes; ++lane)
+          unit[lane] = to_unit(points_[part * n + k][lane] += strides_[k] & advances[lane]);
         noise[k] = log(unit / (1.f - unit)) * (part < parts ? kPeakWidth : kWideWidth);
       }
       for (int row = 0; part < parts && row < n; ++row) {
@@ -263,22 +272,27 @@ LaneTotals Integrator::integrate(const Peaks& peaks, const std::uint64_t* seeds,
           nodes_.push_back(score), log_prior -= score * score * .5f;
         }
         const Lanes* scores = node(nodes());
-        const Lanes log_weight = select(
-            active, log_likelihood(scores).minus(baseline) + log_prior - log_proposal(peaks, scores), -2e30f);
+        const Lanes log_weight =
+            select(active,
+                   log_likelihood(scores).minus(baseline) + log_prior - log_proposal(peaks, scores),
+                   -2e30f);
         weights_.push_back(log_weight);
         const Lanes raised = max(largest, log_weight);
-        const Lanes shrink = exp(max(largest - raised, -30.f)), share = exp(max(log_weight - raised, -30.f));
-        total = fma(total, shrink, active & share), squares = fma(squares, shrink * shrink, active & share * share);
+        const Lanes shrink = exp(max(largest - raised, -30.f)),
+                    share = exp(max(log_weight - raised, -30.f));
+        total = fma(total, shrink, active & share),
+        squares = fma(squares, shrink * shrink, active & share * share);
         largest = raised;
       }
     }
     count += unfinished * (2.f * kPairs);
-    effective_ = total * total / max(squares, 1e-30f);
-    unfinished = (effective_ < static_cast<float>(effort.effective)) & unfinished;
+    const Lanes effective = total * total / max(squares, 1e-30f);
+    unfinished = (effective < static_cast<float>(effort.effective)) & unfinished;
   } while (nodes() < effort.most && any(unfinished > 0.f));
 
   const Lanes real = count > 0.f;
-  for (Lanes& weight : weights_) weight = (real & (weight - largest > -30.f)) & exp(weight - largest) / total;
+  for (Lanes& weight : weights_)
+    weight = (real & (weight - largest > -30.f)) & exp(weight - largest) / total;
   LaneTotals result = baseline;
   result.add(real & (largest + log(total / count)));
   return result;
@@ -287,7 +301,8 @@ LaneTotals Integrator::integrate(const Peaks& peaks, const std::uint64_t* seeds,
 const std::vector<Lanes>& Integrator::gradient() {
   std::fill(sums_.begin(), sums_.end(), 0.f);
   for (int index = 0; index < nodes(); ++index)
-    if (any(weights_[index] > 1e-4f / static_cast<float>(nodes()))) add_gradient(node(index), weights_[index], true);
+    if (any(weights_[index] > 1e-4f / static_cast<float>(nodes())))
+      add_gradient(node(index), weights_[index], true);
   return sums_;
 }
 

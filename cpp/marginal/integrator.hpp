@@ -30,15 +30,14 @@ class Integrator {
   Peaks locate();            // from nothing
   void track(Peaks& peaks);  // after a small change of the items
 
-  // Returns the log marginal likelihood. `seeds` has one entry for each respondent of the problem.
-  LaneTotals integrate(const Peaks& peaks, const std::uint64_t* seeds, std::uint64_t salt,
-                       Effort effort);
+  // Returns the log marginal likelihood. `seeds` has one entry for each respondent of the problem;
+  // if it is null, the points go on from those of the last call.
+  LaneTotals integrate(const Peaks& peaks, const std::uint64_t* seeds, Effort effort);
 
   // The weighted sample that integrate() leaves. Each lane's weights sum to 1.
   int nodes() const { return static_cast<int>(weights_.size()); }
   const Lanes* node(int index) const { return &nodes_[std::size_t(index) * size_]; }
   const Lanes& weight(int index) const { return weights_[index]; }
-  const Lanes& effective_nodes() const { return effective_; }
 
   // The gradient of the log marginal likelihood, from that sample: Problem::sum_count() lanes.
   const std::vector<Lanes>& gradient();
@@ -59,7 +58,7 @@ class Integrator {
   std::vector<std::uint32_t> strides_;
   std::vector<Lanes> features_, by_feature_, by_score_, sums_, nodes_, weights_, work_;
   std::vector<Lanes> inverse_diagonals_, log_volumes_;
-  Lanes effective_;
+  std::vector<std::array<std::uint32_t, kLanes>> points_;  // integers, which wrap exactly
 };
 
 }  // namespace lsirm

@@ -11,7 +11,28 @@ constexpr double kLongestStep = .7;
 // Precision added while climbing. Where the data say little the density is far from quadratic.
 constexpr double kCaution = 4;
 
+// Roughly, on the scale of each value or its logarithm.
+Vector prior_precisions(const Model& model) {
+  Vector precisions = Vector::Ones(model.free());
+  for (int index = 0; index < model.free(); ++index) {
+    const auto& [slot, prior, first, second, base] = model.parameters[index];
+    if (prior == Prior::normal || prior == Prior::log_normal || prior == Prior::gamma)
+      precisions[index] = 1 / (second * second);
+  }
+  return precisions;
+}
+
 }  // namespace
+
+// What a unit of each coordinate is on that scale: 1, but for gamma's.
+Vector ModeSearch::relative_scales(const Vector& values) const {
+  const Model& model = problem_->model;
+  Vector scales = Vector::Ones(model.free());
+  if (model.is_free(model.gamma()))
+    scales[model.parameter_at[model.gamma()]] =
+        std::min(1., problem_->straightened.gamma_unit() / values[model.gamma()]);
+  return scales;
+}
 
 ModeSearch::ModeSearch(std::shared_ptr<const Problem> problem, const Vector& start, Team team)
     : problem_(std::move(problem)), team_(std::move(team)), peaks_(problem_->layout.blocks()) {
@@ -30,7 +51,8 @@ ModeSearch::Evaluation ModeSearch::evaluate(const Vector& point, Effort effort, 
   const int blocks = problem.layout.blocks();
   const bool informs = want == Want::information || want == Want::gradient_and_information;
   int rarest = problem.layout.respondents;
-  for (int answers : problem.layout.item_answers) rarest = answers ? std::min(rarest, answers) : rarest;
+  for (int answers : problem.layout.item_answers)
+    rarest = answers ? std::min(rarest, answers) : rarest;
   const int stride = std::max(1, static_cast<int>(rarest / kInformingAnswers));
 
   // Tasks depend on the problem alone, so the sums do not depend on the threads.
@@ -49,9 +71,11 @@ ModeSearch::Evaluation ModeSearch::evaluate(const Vector& point, Effort effort, 
       team_.throw_if_stopped();
       integrator.select_block(block, input);
       Peaks& peaks = peaks_[block];
-      if (peaks.empty()) peaks = integrator.locate();
-      else for (int step = 0; step < tracking_steps; ++step) integrator.track(peaks);
-      totals[task] += integrator.integrate(peaks, seeds_.data(), 0, effort).total();
+      if (peaks.empty())
+        peaks = integrator.locate();
+      else
+        for (int step = 0; step < tracking_steps; ++step) integrator.track(peaks);
+      totals[task] += integrator.integrate(peaks, seeds_.data(), effort).total();
       if (want == Want::value) continue;
       const std::vector<Lanes>& gradient = integrator.gradient();
       for (int k = 0; k < problem.sum_count(); ++k) sums[task][k] += sum(gradient[k]);
@@ -65,8 +89,13 @@ ModeSearch::Evaluation ModeSearch::evaluate(const Vector& point, Effort effort, 
     }
   });
   ++evaluations;
-  if (informs)
-    information_ = Information(problem.model, products, 1. * blocks / ((blocks + stride - 1) / stride), want == Want::information ? 0 : kCaution);
+  if (informs) {
+    const Vector prior =
+        prior_precisions(problem.model).array() + (want == Want::information ? 0 : kCaution);
+    const int used = (blocks + stride - 1) / stride;
+    information_ = Information(products, 1. * blocks / used,
+                               prior.cwiseProduct(relative_scales(values).cwiseAbs2()));
+  }
   for (int task = 1; task < tasks; ++task) sums[0] += sums[task], totals[0] += totals[task];
   return {totals[0] + coordinates.log_prior(point, values),
           coordinates.pull_back(point, values, problem.gradient_of_values(values, sums[0]))};
@@ -92,11 +121,8 @@ Vector ModeSearch::direction(const Vector& gradient) const {
 double ModeSearch::climb(int nodes, double tolerance, int most_steps) {
   if (point_.size() == 0) return 0;
   const Effort effort{nodes, nodes};  // a fixed number keeps the gradient smooth
-  const double gamma_unit = problem_->straightened.gamma_unit();
-  const int gamma = problem_->model.parameter_at[problem_->model.gamma()];
-  const auto extent = [&](Vector step) {
-    if (gamma >= 0) step[gamma] *= std::max(gamma_unit / values()[problem_->model.gamma()], gamma_unit);
-    return step.cwiseAbs().maxCoeff();
+  const auto extent = [&](const Vector& step) {
+    return step.cwiseProduct(relative_scales(values())).cwiseAbs().maxCoeff();
   };
   Vector gradient = evaluate(point_, effort, Want::gradient_and_information, 1).gradient;
   double travelled = 0;
@@ -135,7 +161,8 @@ std::vector<Vector> ModeSearch::rotations() const {
         Vector turn = Vector::Zero(point_.size());
         for (int item = 0; item < model.items(); ++item) {
           const int end = of_slopes ? model.own(item) : model.slopes(item);
-          for (int slot = of_slopes ? model.slopes(item) : model.rows[item]; slot < end; slot += axes) {
+          for (int slot = of_slopes ? model.slopes(item) : model.rows[item]; slot < end;
+               slot += axes) {
             if (!model.is_free(slot)) return;  // an anchor holds the frame
             const int a = model.parameter_at[slot + first], b = model.parameter_at[slot + second];
             turn[a] = -point_[b], turn[b] = point_[a];

@@ -32,6 +32,7 @@ class ModeSearch {
   };
   enum class Want { value, gradient, gradient_and_information, information };
   Evaluation evaluate(const Vector& point, Effort effort, Want want, int tracking_steps);
+  Vector relative_scales(const Vector& values) const;
   Vector direction(const Vector& gradient) const;
   std::vector<Vector> rotations() const;
 

@@ -68,7 +68,7 @@ struct Model {
   Geometry geometry = Geometry::euclidean;
   int dims = 0, traits = 1, covariates = 1;
   double position_deviation = 1;  // of respondents on the map
-  bool exploratory = false;  // traits may be rotated freely
+  bool exploratory = false;       // traits may be rotated freely
   std::vector<std::pair<int, int>> products;
   std::vector<Shape> shapes;
   std::vector<int> item_shapes;

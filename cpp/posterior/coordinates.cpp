@@ -19,7 +19,8 @@ GammaPrior::GammaPrior(const Model& model, double log_gamma) {
   if (spike.probability == 0) return;
   // The indicator and its weight are summed out, so no chain is ever tied to one component.
   const double spike_z = (log_gamma - spike.mean) / spike.deviation;
-  const double log_odds = -spike_z * spike_z / 2 - log_density +
+  const double log_odds =
+      -spike_z * spike_z / 2 - log_density +
       std::log(spike.probability / (1 - spike.probability) * slab.second / spike.deviation);
   log_density += softplus(log_odds);
   slope += logistic(log_odds) * (-spike_z / spike.deviation - slope);
@@ -120,7 +121,8 @@ double Coordinates::log_prior(int index, double x, const Vector& values) const {
 
 double Coordinates::log_prior(const Vector& point, const Vector& values) const {
   double total = 0;
-  for (int index = 0; index < model_.free(); ++index) total += log_prior(index, point[index], values);
+  for (int index = 0; index < model_.free(); ++index)
+    total += log_prior(index, point[index], values);
   return total;
 }
 
@@ -137,7 +139,8 @@ Vector Coordinates::pull_back(const Vector& point, const Vector& values, Vector 
   for (int item : straightened_) {
     const Shape& shape = model_.shape(item);
     double by_shift = 0;
-    for (int k = 0, own = model_.own(item); k < shape.intercepts; ++k) by_shift += by_value[own + k];
+    for (int k = 0, own = model_.own(item); k < shape.intercepts; ++k)
+      by_shift += by_value[own + k];
     if (shape.nominal) by_shift = -by_shift;
     for (int slot = model_.rows[item]; slot < model_.slopes(item); slot += axes_together_) {
       double squared = bend_;

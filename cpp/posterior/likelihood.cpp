@@ -5,6 +5,11 @@ namespace lsirm {
 Likelihood::Likelihood(const Problem& problem, const Team& team)
     : problem_(problem), team_(team), by_respondent_(problem.layout.blocks()) {
   const Layout& layout = problem.layout;
+  // OpenMP's threads spin while they wait for each other. On a busy machine that would cost far
+  // more than a short pass gains.
+  constexpr std::int64_t kResponsesPerThread = 300000;
+  team_.threads = static_cast<int>(
+      std::clamp<std::int64_t>(layout.responses / kResponsesPerThread, 1, team.threads));
   std::size_t blocks = 0;
   int panel = 0;
   for (const auto& chunk : layout.chunks)
@@ -13,7 +18,7 @@ Likelihood::Likelihood(const Problem& problem, const Team& team)
     panel = std::max(panel, layout.panels[k] - layout.panels[k - 1]);
   const auto zeros = [](std::size_t count) { return std::vector<Lanes>(count, 0.f); };
   const std::size_t features = blocks * problem.model.features();
-  while (workspaces_.size() < std::min<std::size_t>(team.threads, layout.chunks.size()))
+  while (workspaces_.size() < std::min<std::size_t>(team_.threads, layout.chunks.size()))
     workspaces_.push_back({Kernel(problem.model, &layout), zeros(features), zeros(features),
                            zeros(features), zeros(panel), zeros(problem.population.size())});
   chunk_sums_.assign(layout.chunks.size(), std::vector<float>(problem.sum_count()));
@@ -63,7 +68,8 @@ const std::vector<LaneTotals>& Likelihood::by_respondent(const Vector& values,
   const KernelInput input(problem_, values);
   const std::size_t features = problem_.model.features();
   for_each_chunk(input, scores, [&](const Layout::Chunk& chunk, Workspace& space, float*) {
-    for (int block = chunk.first_block; block < chunk.end_block; ++block) by_respondent_[block] = {};
+    for (int block = chunk.first_block; block < chunk.end_block; ++block)
+      by_respondent_[block] = {};
     for (int index : chunk.runs) {
       const Layout::Run& run = problem_.layout.runs[index];
       by_respondent_[run.block].add(space.kernel.value(

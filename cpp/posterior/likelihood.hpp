@@ -47,7 +47,7 @@ class Likelihood {
   Vector sum_chunks() const;
 
   const Problem& problem_;
-  const Team& team_;
+  Team team_;
   std::vector<Workspace> workspaces_;
   std::vector<std::vector<float>> chunk_sums_;
   std::vector<LaneTotals> by_respondent_;

@@ -35,7 +35,8 @@ Matrix Population::correlation_factor(const Vector& values) const {
 // (I - paths)^-1. The paths have no cycle, so the series ends.
 Matrix Population::total_effects(const Vector& values) const {
   const int traits = model_.traits;
-  const Matrix paths = Eigen::Map<const Matrix>(&values[model_.path(0, 0)], traits, traits).transpose();
+  const Matrix paths =
+      Eigen::Map<const Matrix>(&values[model_.path(0, 0)], traits, traits).transpose();
   Matrix total = Matrix::Identity(traits, traits);
   for (Matrix power = paths; !power.isZero(0) && power.allFinite();) {
     total += power;
@@ -108,7 +109,8 @@ void Population::features(const float* coefficients, const Lanes* scores, const 
     Lanes total = 0.f;
     for (; entry != entries_.end() && entry->trait == trait; ++entry) {
       const int source = entry->source;
-      total = fma(*coefficients++, source < traits ? scores[dims + source] : covariates[source - traits], total);
+      total = fma(*coefficients++,
+                  source < traits ? scores[dims + source] : covariates[source - traits], total);
     }
     features[dims + trait] = total;
   }

@@ -60,7 +60,8 @@ void Chain::jump_gamma() {
   const double noise = state.random.normal();
   Vector values = state.values, point = coordinates.point(values);
   const auto log_prior_of_rest = [&] {
-    return coordinates.log_prior(point, values) - coordinates.log_prior(index, point[index], values);
+    return coordinates.log_prior(point, values) -
+           coordinates.log_prior(index, point[index], values);
   };
   const double before = state.log_likelihood + log_prior_of_rest();
   values[model.gamma()] = std::exp(state.random.uniform() < model.spike.probability

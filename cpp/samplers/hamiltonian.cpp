@@ -25,6 +25,7 @@ constexpr double kSoftening = .33;
 
 Hamiltonian::Hamiltonian(const Problem& problem, Likelihood& likelihood)
     : mass(problem),
+      item_blocks(problem.model),
       problem_(problem),
       likelihood_(likelihood),
       momenta_(problem.score_count()),
@@ -34,7 +35,8 @@ Hamiltonian::Hamiltonian(const Problem& problem, Likelihood& likelihood)
   dimensions_ = respondents + model.free();
   step = std::min(1., 3 * std::pow(dimensions_, -.25));
   const int of_items = model.first_parameter.back();
-  speeds_.head(of_items).setConstant(1 + (kItemSpeed - 1) * std::max(0., 1 - of_items / respondents));
+  speeds_.head(of_items).setConstant(1 +
+                                     (kItemSpeed - 1) * std::max(0., 1 - of_items / respondents));
   if (model.is_free(model.gamma())) speeds_[model.parameter_at[model.gamma()]] = kGammaSpeed;
 }
 
@@ -54,11 +56,14 @@ Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_
   const double before = log_density(state.values, state.log_likelihood);
 
   const auto size = static_cast<float>(step_size);
-  point += kOuterDrift * scale.cwiseProduct(momentum);
+  point += kOuterDrift * scale.cwiseProduct(item_blocks.unwhiten(momentum));
   for (std::size_t k = 0; k < scores_.size(); ++k)
-    scores_[k] = fma(mass.of_scores[k] * (static_cast<float>(kOuterDrift) * size), momenta_[k], scores_[k]);
+    scores_[k] =
+        fma(mass.of_scores[k] * (static_cast<float>(kOuterDrift) * size), momenta_[k], scores_[k]);
   for (int left = 2 * steps - 1; left >= 0; --left) {
-    const auto drift = static_cast<float>(left == 0 ? kOuterDrift : left % 2 ? 1 - 2 * kOuterDrift : 2 * kOuterDrift);
+    const auto drift = static_cast<float>(left == 0  ? kOuterDrift
+                                          : left % 2 ? 1 - 2 * kOuterDrift
+                                                     : 2 * kOuterDrift);
     const auto move_scores = [&](std::size_t first, std::size_t end, const Lanes* by_score) {
       for (std::size_t k = first; k < end; ++k) {
         const Lanes reach = mass.of_scores[k] * size, score = scores_[k];
@@ -71,8 +76,13 @@ Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_
         point, values, likelihood_.gradient(Mode::force, values, scores_, move_scores, softening));
     ++gradients;
     if (!force.allFinite()) return {{}, 0, -kUnlimited};
-    momentum = (momentum + .5 * scale.cwiseProduct(force)).cwiseMin(momentum_limit).cwiseMax(-momentum_limit);
-    point += drift * scale.cwiseProduct(momentum);
+    // A diverging trajectory's forces would swamp all others.
+    if (adapting_ && (force.cwiseProduct(mass.of_point).array().abs() < 10).all())
+      item_blocks.observe(force);
+    momentum = (momentum + .5 * item_blocks.whiten(scale.cwiseProduct(force)))
+                   .cwiseMin(momentum_limit)
+                   .cwiseMax(-momentum_limit);
+    point += drift * scale.cwiseProduct(item_blocks.unwhiten(momentum));
   }
   Proposal proposal{coordinates.values(point), 0, 0};
   proposal.log_likelihood = likelihood_.value(proposal.values, scores_);
@@ -90,14 +100,18 @@ double Hamiltonian::transition(State& state) {
   // Both are jittered, so that no direction returns to its start every time.
   const double size = step * state.random.uniform(.85, 1.15);
   const double steps = std::round(length * state.random.uniform(.5, 1.5) / step);
-  Proposal proposal = propose(state, static_cast<int>(std::clamp<double>(steps, 1, kMostSteps)), size, speeds_, kUnlimited);
+  Proposal proposal = propose(state, static_cast<int>(std::clamp<double>(steps, 1, kMostSteps)),
+                              size, speeds_, kUnlimited);
   if (state.random.accepts(proposal.log_ratio)) accept(state, proposal);
   return std::exp(std::min(0., proposal.log_ratio));
 }
 
 double Hamiltonian::adapt(State& state, int round) {
   mass.probe(state, likelihood_, 1. / (round + 12));
+  adapting_ = true;
   const double acceptance = transition(state);
+  adapting_ = false;
+  item_blocks.update();
   step *= std::exp((acceptance - kTargetAcceptance) * 3 / (round + 5));
   step = std::min(step, 2.);
   return acceptance;
@@ -106,7 +120,8 @@ double Hamiltonian::adapt(State& state, int round) {
 void Hamiltonian::descend(State& state, bool move_items) {
   mass.probe(state, likelihood_, .15);
   // Far from the posterior the energy set free would fling single parameters away, hence the limit.
-  Proposal proposal = propose(state, 6, descent_step_, Vector::Constant(speeds_.size(), move_items ? 1.3 : 0), 4);
+  Proposal proposal =
+      propose(state, 6, descent_step_, Vector::Constant(speeds_.size(), move_items ? 1.3 : 0), 4);
   const bool stable = proposal.log_ratio > -.03 * dimensions_ - 5;
   if (stable) accept(state, proposal);
   descent_step_ = stable ? std::min(descent_step_ * 1.1, 1.) : descent_step_ * .6;

@@ -1,6 +1,7 @@
 // One Hamiltonian proposal over all parameters: a rough force, corrected by exact energies.
 #pragma once
 
+#include "samplers/item_blocks.hpp"
 #include "samplers/mass.hpp"
 
 namespace lsirm {
@@ -19,8 +20,9 @@ class Hamiltonian {
   void descend(State& state, bool move_items);
 
   Mass mass;
+  ItemBlocks item_blocks;
   double step, length = 5;  // in time; the length is the mean over trajectories
-  double gradients = 0;  // evaluated so far
+  double gradients = 0;     // evaluated so far
 
  private:
   struct Proposal {
@@ -34,6 +36,7 @@ class Hamiltonian {
   const Problem& problem_;
   Likelihood& likelihood_;
   Scores scores_, momenta_;
+  bool adapting_ = false;
   Vector speeds_;
   double dimensions_, descent_step_ = .7;
 };

@@ -26,8 +26,10 @@ Mass::Mass(const Problem& problem)
     of_point.segment(first, end - first).setConstant(guess(problem.layout.item_answers[item]));
     for (int slot = model.rows[item]; slot < model.rows[item + 1];) {
       int size = 1;
-      if (slot < model.slopes(item)) size = model.dims;
-      else if (slot < model.own(item) && model.exploratory) size = model.traits;
+      if (slot < model.slopes(item))
+        size = model.dims;
+      else if (slot < model.own(item) && model.exploratory)
+        size = model.traits;
       if (model.is_free(slot)) point_groups_.emplace_back(model.parameter_at[slot], size);
       slot += size;
     }
@@ -41,7 +43,8 @@ Mass::Mass(const Problem& problem)
 
 double Mass::of_positions() const {
   double total = 0;
-  for (std::size_t k = 0; k < of_scores.size(); k += problem_.model.scores()) total += sum(of_scores[k]);
+  for (std::size_t k = 0; k < of_scores.size(); k += problem_.model.scores())
+    total += sum(of_scores[k]);
   return total / problem_.layout.blocks() / kLanes;
 }
 
@@ -52,7 +55,8 @@ void Mass::probe(State& state, Likelihood& likelihood, double weight) {
   const auto gradient = [&](float sign) {
     const Vector values = coordinates.values(point);
     const auto receive = [&](std::size_t first, std::size_t end, const Lanes* by_score) {
-      for (std::size_t k = first; k < end; ++k) change[k] += (by_score[k - first] - scores[k]) * sign;
+      for (std::size_t k = first; k < end; ++k)
+        change[k] += (by_score[k - first] - scores[k]) * sign;
     };
     return coordinates.pull_back(point, values,
                                  likelihood.gradient(Mode::force, values, scores, receive));
@@ -61,14 +65,16 @@ void Mass::probe(State& state, Likelihood& likelihood, double weight) {
   for (int k = 0; k < point.size(); ++k)
     point[k] += (state.random() >> 63 ? kProbeLength : -kProbeLength) * of_point[k];
   for (std::size_t k = 0; k < scores.size(); ++k)
-    scores[k] += select(state.random.uniform_lanes() < .5f, kProbeLength, -kProbeLength) * of_scores[k];
+    scores[k] +=
+        select(state.random.uniform_lanes() < .5f, kProbeLength, -kProbeLength) * of_scores[k];
   const Vector norms = (gradient(1) - before).cwiseProduct(of_point) / kProbeLength;
   if (!norms.allFinite()) return;
 
   const auto share = static_cast<float>(weight);
   for (const auto& [first, size] : point_groups_)
-    of_point.segment(first, size).setConstant(
-        rescaled(of_point[first], norms.segment(first, size).squaredNorm() / size, share));
+    of_point.segment(first, size)
+        .setConstant(
+            rescaled(of_point[first], norms.segment(first, size).squaredNorm() / size, share));
   for (std::size_t block = 0; block < scores.size(); block += problem_.model.scores())
     for (const auto& [first, size] : score_groups_) {
       const Lanes scale = of_scores[block + first], per_length = scale * (1 / kProbeLength);

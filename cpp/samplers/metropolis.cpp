@@ -2,7 +2,7 @@
 
 namespace lsirm {
 
-constexpr double kTargetAcceptance = .3;
+constexpr double kWalkAcceptance = .3;
 
 Metropolis::Metropolis(const Problem& problem, Likelihood& likelihood)
     : problem_(problem), likelihood_(likelihood) {
@@ -19,7 +19,7 @@ Metropolis::Metropolis(const Problem& problem, Likelihood& likelihood)
 
 void Metropolis::record(int entry, double share, double gain) {
   accepted[entry] += share;
-  if (gain > 0) sizes[entry] *= std::exp(adapts[entry] * gain * (share - kTargetAcceptance));
+  if (gain > 0) sizes[entry] *= std::exp(adapts[entry] * gain * (share - kWalkAcceptance));
 }
 
 void Metropolis::sweep(State& state, double gain) {
@@ -54,13 +54,15 @@ void Metropolis::update_items(State& state, double gain) {
       if (first == model.first_parameter[item + 1]) continue;
       const int size = model.parameters[first].slot < model.slopes(item) ? model.dims : 1;
       round.push_back({item, first, size}), next[item] += size;
-      for (int k = first; k < first + size; ++k) proposal[k] += sizes[first] * state.random.normal();
+      for (int k = first; k < first + size; ++k)
+        proposal[k] += sizes[first] * state.random.normal();
     }
     if (round.empty()) break;
     const Vector proposed = log_densities(proposal);
     for (const auto& [item, first, size] : round) {
       const bool accept = state.random.accepts(proposed[item] - current[item]);
-      if (accept) point.segment(first, size) = proposal.segment(first, size), current[item] = proposed[item];
+      if (accept)
+        point.segment(first, size) = proposal.segment(first, size), current[item] = proposed[item];
       record(first, accept, gain);
     }
   }
@@ -75,8 +77,9 @@ void Metropolis::update_respondents(State& state, double gain) {
     const bool is_trait = group < model.traits;
     const std::size_t first = is_trait ? model.dims + group : 0, size = is_trait ? 1 : model.dims;
     const int entry = model.free() + group;
-    const auto step = static_cast<float>(
-        sizes[entry] / (is_trait ? state.values[model.deviation(group)] : model.position_deviation));
+    const auto step =
+        static_cast<float>(sizes[entry] / (is_trait ? state.values[model.deviation(group)]
+                                                    : model.position_deviation));
     proposed_ = state.scores;
     noise_.resize(blocks * size);
     state.random.fill_normal(noise_.data(), noise_.size());
@@ -90,12 +93,15 @@ void Metropolis::update_respondents(State& state, double gain) {
       Lanes* now = &state.scores[block * width + first];
       const Lanes* then = &proposed_[block * width + first];
       Lanes log_ratio = likelihoods[block].minus(current[block]);
-      for (std::size_t k = 0; k < size; ++k) log_ratio += (now[k] * now[k] - then[k] * then[k]) * .5f;
+      for (std::size_t k = 0; k < size; ++k)
+        log_ratio += (now[k] * now[k] - then[k] * then[k]) * .5f;
       const Lanes accept = log(state.random.uniform_lanes()) < log_ratio, taken = accept & 1.f;
       for (std::size_t k = 0; k < size; ++k) now[k] = select(accept, then[k], now[k]);
       for (int lane = 0; lane < kLanes; ++lane)
-        current[block].lanes[lane] = (taken[lane] > 0 ? likelihoods[block] : current[block]).lanes[lane];
-      const int real = std::min(kLanes, problem_.layout.respondents - static_cast<int>(block) * kLanes);
+        current[block].lanes[lane] =
+            (taken[lane] > 0 ? likelihoods[block] : current[block]).lanes[lane];
+      const int real =
+          std::min(kLanes, problem_.layout.respondents - static_cast<int>(block) * kLanes);
       for (int lane = 0; lane < real; ++lane) count += taken[lane];
     }
     record(entry, count / problem_.layout.respondents, gain);

@@ -116,7 +116,8 @@ Matrix Symmetries::residual_map(const Matrix& loadings) const {
 int Symmetries::slope_set(int item, int intercept) const {
   const Shape& shape = model_.shape(item);
   if (shape.slope_sets == 0) return -1;
-  return model_.slopes(item) + (shape.nominal ? intercept * static_cast<int>(shape.terms.size()) : 0);
+  return model_.slopes(item) +
+         (shape.nominal ? intercept * static_cast<int>(shape.terms.size()) : 0);
 }
 
 // Adds a constant to each trait and takes it out of the intercepts. Its conditional is normal.

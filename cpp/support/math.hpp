@@ -75,7 +75,8 @@ LSIRM_INLINE Lanes exp2_in_range(const Lanes& x) {
   const Lanes power = detail::low_bits_to_exponent(rounded);
   if constexpr (accuracy == Accuracy::rough)
     return power * polynomial(fraction, 0.999928071f, 0.693260997f, 0.242611167f, 0.0551716307f);
-  return power * polynomial(fraction, 1.f, 0.693146978f, 0.240222421f, 0.0555073376f, 0.00967151361f, 0.00132647246f);
+  return power * polynomial(fraction, 1.f, 0.693146978f, 0.240222421f, 0.0555073376f,
+                            0.00967151361f, 0.00132647246f);
 }
 
 // e^x, for x up to 87. It levels off at e^-80, which keeps denormals out of later products.

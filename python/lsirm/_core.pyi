@@ -20,7 +20,7 @@ def integrate(
     for_scores: bool,
     team: Team,
     /,
-) -> tuple[Doubles, Floats, Doubles, Floats]: ...
+) -> tuple[Doubles, Doubles, Floats]: ...
 
 class Team:
     def with_threads(self, threads: int, /) -> Team: ...
@@ -57,6 +57,7 @@ class Chain:
     gradients: float
     values: Doubles
     point_scales: Doubles
+    item_blocks: Doubles
     proposal_sizes: Doubles
     proposal_adapts: Doubles
     accepted: Doubles

@@ -136,8 +136,8 @@ def _predict(fit: Fit, responses: Responses, threads: int | None) -> _Prediction
             rows = np.arange(first, min(first + _RESPONDENTS_AT_ONCE, len(responses)))
             some = responses.take(rows)
             problem = fit.design.problem(some)
-            table = log_likelihoods(problem, draws, seeds[rows], _NODES, workers)[0]
-            fine = log_likelihoods(problem, draws[:1], seeds[rows], _FINE_NODES, workers)[0]
+            table = log_likelihoods(problem, draws, seeds[rows], _NODES, workers)
+            fine = log_likelihoods(problem, draws[:1], seeds[rows], _FINE_NODES, workers)
             table += fine - table[:1] + fit.design.log_jacobians(some)
             varies = np.ptp(table, axis=0) > 1e-4  # an empty row has no tail to fit
             log_weights, k = np.full(table.T.shape, -np.log(len(draws))), np.zeros(len(rows))

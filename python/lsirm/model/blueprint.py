@@ -19,7 +19,7 @@ from lsirm.model.traits import Traits
 class Blueprint:
     """Its public attributes are those that cpp/bindings/problem.cpp reads.
 
-    `anchored` holds slots at the values of an earlier fit, which frees the traits' scale.
+    `held` fixes slots at given values. Items among them are anchors, which free the traits' scale.
     """
 
     def __init__(
@@ -28,17 +28,17 @@ class Blueprint:
         traits: Traits,
         columns: Sequence[Column],
         slots: Slots,
-        anchored: Mapping[int, float],
+        held: Mapping[int, float],
     ) -> None:
-        priors = model.priors
+        priors, anchors = model.priors, np.isin(slots.rows[:-1], list(held))
         self.geometry = GEOMETRIES.index(model.geometry)
         self.dims, self.traits, self.covariates = model.dims, len(traits), 1 + len(columns)
-        self.exploratory = (model.exploratory or 0) > 1 and not anchored
+        self.exploratory = (model.exploratory or 0) > 1 and not anchors.any()
         self.position_deviation = priors.respondent_position
         self.products = traits.products
         self.shapes = [group.shape for group in slots.groups]
         self.item_shapes = slots.item_shapes.tolist()
-        uses_spike = model.gamma == "spike_slab" and not anchored
+        uses_spike = model.gamma == "spike_slab" and slots.gamma not in held
         self.spike = ((1 - priors.slab_probability) * uses_spike, *priors.spike)
 
         self._model, self._traits, self._slots = model, traits, slots
@@ -48,14 +48,14 @@ class Blueprint:
         for group in slots.groups:
             self._free_slopes(group)
             self._free_own(group)
-        self.fixed[slots.gamma] = 1.0 if isinstance(model.gamma, str) else model.gamma
-        if model.dims and isinstance(model.gamma, str):
+        self.fixed[slots.gamma] = 1
+        if model.dims:
             self._free(slots.gamma, Kind.GAMMA, priors.log_gamma)
-        self._free_population(columns, self._anchored_traits(anchored))
+        self._free_population(columns, traits.loads[anchors, : len(traits)].any(axis=0))
 
-        self.fixed[list(anchored)] = list(anchored.values())
+        self.fixed[list(held)] = list(held.values())
         table = np.concatenate(self._tables)
-        table = table[~np.isin(table[:, 0], list(anchored))]
+        table = table[~np.isin(table[:, 0], list(held))]
         owner = np.searchsorted(slots.rows, table[:, 0], side="right")
         self.parameters = table[np.argsort(owner, kind="stable")]  # slot, kind, two numbers, base
         self.free_slots = self.parameters[:, 0].astype(np.int64)
@@ -76,12 +76,12 @@ class Blueprint:
         if group.shape.nominal:
             self._free(group.slopes, Kind.NORMAL, priors.slope)
             return
-        held = is_trait & ((rule == "fixed") | np.isin(terms, np.flatnonzero(traits.too_few_items)))
+        unit = is_trait & ((rule == "fixed") | np.isin(terms, np.flatnonzero(traits.too_few_items)))
         marker_of_term = np.array([traits.markers.get(term, -1) for term in group.shape.terms])
         is_marker = (group.items[:, None] == marker_of_term)[:, None, :]
         positive = np.broadcast_to(is_trait & ((rule == "positive") | is_marker), shape)
-        self._free(group.slopes[~held & positive], Kind.LOG_NORMAL, priors.log_slope)
-        self._free(group.slopes[~held & ~positive], Kind.NORMAL, priors.slope)
+        self._free(group.slopes[~unit & positive], Kind.LOG_NORMAL, priors.log_slope)
+        self._free(group.slopes[~unit & ~positive], Kind.NORMAL, priors.slope)
 
     def _free_own(self, group: Group) -> None:
         family, priors = FAMILIES[group.shape.family], self._model.priors
@@ -100,10 +100,6 @@ class Blueprint:
         for extra, slots in zip(family.extras, group.extras.T, strict=True):
             self._free(slots, extra.kind, getattr(priors, extra.prior))
             self.fixed[slots] = extra.start
-
-    def _anchored_traits(self, anchored: Mapping[int, float]) -> Booleans:
-        items = np.isin(self._slots.rows[:-1], list(anchored))
-        return np.asarray(self._traits.loads[items, : self.traits].any(axis=0))
 
     def _free_population(self, columns: Sequence[Column], anchored: Booleans) -> None:
         model, traits, slots, priors = self._model, self._traits, self._slots, self._model.priors

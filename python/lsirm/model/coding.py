@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,6 +17,9 @@ from lsirm.data.responses import Category
 from lsirm.model.families import FAMILIES
 
 
+_LIKE_SPREAD = 5
+
+
 @dataclass(frozen=True)
 class ItemCoding:
     family: str
@@ -24,7 +27,7 @@ class ItemCoding:
     key: Category | None = None  # the reference category of a nominal item, if it has a key
     centre: float = 0.0  # a continuous item is fitted as (answer - centre) / scale
     scale: float = 1.0
-    constant: bool = False  # continuous, with one score only
+    constant: bool = False  # continuous, with at most one distinct score
 
     @property
     def reference(self) -> int:
@@ -64,9 +67,15 @@ def _labels(responses: Responses, item: str, numbers: NDArray[np.floating]) -> l
 
 
 def choose_coding(
-    responses: Responses, family: str | Mapping[str, str], frozen: Mapping[str, ItemCoding]
+    responses: Responses,
+    family: str | Mapping[str, str],
+    frozen: Mapping[str, ItemCoding],
+    shared_unit: bool,
 ) -> list[ItemCoding]:
-    """Each item's categories or scale. Items in `frozen` keep those of an earlier fit."""
+    """Each item's categories or scale. Items in `frozen` keep those of an earlier fit.
+
+    `shared_unit` says that some term of the predictor is common to all items.
+    """
     names, flat = responses.items.tolist(), _flat(responses)
     families = _families_by_item(names, family)
     codings = []
@@ -81,8 +90,26 @@ def choose_coding(
             if key is not None and key not in categories:
                 categories = (*categories, key)
             codings.append(ItemCoding(name, categories, key))
+    codings = _share_unit(codings, list(frozen.values())) if shared_unit else codings
     usual = Counter(c.categories for c in codings if len(c.categories) > 1).most_common()
     return [_with_two_categories(coding, [entry[0] for entry in usual]) for coding in codings]
+
+
+def common_unit(codings: Sequence[ItemCoding]) -> float | None:
+    """The scale of all items, if they are continuous and have one."""
+    scales = {None if coding.categories else coding.scale for coding in codings}
+    return scales.pop() if len(scales) == 1 else None
+
+
+def _share_unit(codings: list[ItemCoding], frozen: Sequence[ItemCoding]) -> list[ItemCoding]:
+    """Scores of like spread keep their own unit, in which gamma and fixed slopes are then meant.
+    Scores of very unlike spread must have different units, and each is standardised."""
+    if any(FAMILIES[coding.family].answers != "continuous" for coding in codings):
+        return codings
+    scales = np.array([coding.scale for coding in codings if not coding.constant] or [1.0])
+    alike = scales.max() <= _LIKE_SPREAD * scales.min()
+    unit = common_unit(frozen) if frozen else float(np.median(scales)) if alike else None
+    return [replace(coding, scale=unit) for coding in codings] if unit else codings
 
 
 def _families_by_item(items: Sequence[str], family: str | Mapping[str, str]) -> list[str]:
@@ -105,7 +132,7 @@ def _continuous(
         )
     scores = column[~np.isnan(column)].astype(np.float64)
     if not len(scores):
-        return ItemCoding(family, ())
+        return ItemCoding(family, (), constant=True)
     centre, scale = float(scores.mean()), float(scores.std())
     constant = bool(scores.min() == scores.max())
     return ItemCoding(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from lsirm._messages import listing
 from lsirm._native import core
 from lsirm.data import Responses
 from lsirm.model.blueprint import Blueprint
-from lsirm.model.coding import Coded, ItemCoding, choose_coding, encode
+from lsirm.model.coding import Coded, ItemCoding, choose_coding, common_unit, encode
 from lsirm.model.covariates import Column, choose_columns, covariate_matrix
 from lsirm.model.definition import Model
 from lsirm.model.families import FAMILIES
@@ -51,8 +51,9 @@ class Design:
     ) -> tuple[Design, Coded]:
         """`whole` is the design of the data that these are a part of, whose categories hold."""
         items = responses.items.tolist()
+        shares = model.dims > 0 or model.slope_rule == "fixed"
         frozen = anchor.codings if anchor else {}
-        codings = whole.codings if whole else choose_coding(responses, model.family, frozen)
+        codings = whole.codings if whole else choose_coding(responses, model.family, frozen, shares)
         coded = encode(responses, codings)
         unanswered = responses.items[coded.counts.sum(axis=1) == 0].tolist()
         if len(unanswered) == len(items):
@@ -71,7 +72,15 @@ class Design:
 
     @cached_property
     def traits(self) -> Traits:
-        return arrange_traits(self.model, self.items, set(self.unanswered))
+        model = self.model
+        if self.unit != 1 and model.slope_rule == "fixed" and not model.markers:
+            model = replace(model, markers=True)  # so that the slopes are 1 in the scores' unit
+        return arrange_traits(model, self.items, set(self.unanswered))
+
+    @cached_property
+    def unit(self) -> float:
+        """What a predictor of 1 in the core is for users."""
+        return common_unit(self.codings) or 1.0
 
     @cached_property
     def slots(self) -> Slots:
@@ -79,12 +88,14 @@ class Design:
 
     @cached_property
     def blueprint(self) -> Blueprint:
-        anchored: dict[int, float] = {}
+        held: dict[int, float] = {}
+        if not isinstance(self.model.gamma, str):
+            held[self.slots.gamma] = self.model.gamma / self.unit
         if self.anchor:
-            anchored[self.slots.gamma] = self.anchor.gamma
+            held[self.slots.gamma] = self.anchor.gamma
             for index, item in enumerate(self.items):
-                anchored.update(enumerate(self.anchor.rows.get(item, ()), self.slots.rows[index]))
-        return Blueprint(self.model, self.traits, self.columns, self.slots, anchored)
+                held.update(enumerate(self.anchor.rows.get(item, ()), self.slots.rows[index]))
+        return Blueprint(self.model, self.traits, self.columns, self.slots, held)
 
     @cached_property
     def compiled(self) -> core.Model:

@@ -51,7 +51,7 @@ class Naming:
         self.variables: dict[str, Variable] = {}
         is_free = design.blueprint.kinds >= 0
         if model.dims:
-            self._variable("gamma").put((), slots.gamma)
+            self._variable("gamma").put((), slots.gamma, design.unit)
         if is_free[slots.deviations].any() or traits.markers:
             self._variable("sigma", "trait").put(..., slots.deviations)
         self._variable("easiness", "item")
@@ -186,7 +186,7 @@ class Naming:
         if unknown := [name for name in given if name not in named]:
             raise ValueError(f"This model has no {listing(unknown)}. It has {listing(named, 20)}.")
         for name, value in given.items():
-            cells = np.broadcast_to(np.asarray(value, np.float64), named[name].shape).copy()
+            cells = _checked_cells(name, value, named[name].shape)
             if name == "easiness" and "intercept" in named and "intercept" not in given:
                 signs = [-1 if is_nominal(coding) else 1 for coding in self.design.codings]
                 named["intercept"] += (cells - named["easiness"]) * signs  # they keep their mean
@@ -205,6 +205,17 @@ class Naming:
             return iter([name] * len(cells[0]))
         parts = zip(*([str(labels[k]) for k in indices] for labels, indices in shown), strict=True)
         return (f"{name}[{', '.join(part)}]" for part in parts)
+
+
+def _checked_cells(name: str, value: Any, shape: tuple[int, ...]) -> Doubles:
+    try:
+        cells = np.broadcast_to(np.asarray(value, np.float64), shape).copy()
+    except (TypeError, ValueError):
+        wanted = f"one number or an array of shape {shape}" if shape else "one number"
+        raise ValueError(f"{name} must be {wanted}.") from None
+    if name in ("gamma", "sigma", "guessing", "upper", "residual_sd") and (cells < 0).any():
+        raise ValueError(f"{name} is {value!r}, and cannot be below 0.")
+    return cells
 
 
 def _by_category(group: Group) -> bool:

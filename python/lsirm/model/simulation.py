@@ -70,7 +70,11 @@ def simulate(
     design = Design(model, names, codings, choose_columns(responses, model.covariates))
     naming = Naming(design)
 
-    values = _usual_values(design, random, parameters.get("gamma"))
+    # Gamma comes first, because the usual easiness depends on it.
+    values = design.blueprint.fixed.copy()
+    values[design.blueprint.kinds == Kind.GAMMA] = 1.5
+    values = naming.replace(values, {k: v for k, v in parameters.items() if k == "gamma"})
+    values = _usual_values(design, values, random)
     values = naming.replace(apply_markers(design, values)[0], parameters)
     scores = random.normal(size=(respondents, model.dims + len(design.traits)))
     terms = np.column_stack([np.ones(respondents), covariate_matrix(responses, design.columns)])
@@ -152,11 +156,8 @@ def _coding(model: Model, item: str, categories: int) -> ItemCoding:
     return ItemCoding(family, tuple(range(count)), 0 if answers == "unordered" else None)
 
 
-def _usual_values(design: Design, random: np.random.Generator, gamma: float | None) -> Doubles:
+def _usual_values(design: Design, values: Doubles, random: np.random.Generator) -> Doubles:
     model, slots, kinds = design.model, design.slots, design.blueprint.kinds
-    values = design.blueprint.fixed.copy()
-    if gamma is not None or kinds[slots.gamma] >= 0:
-        values[slots.gamma] = 1.5 if gamma is None else gamma
     values[slots.positions] = random.normal(0, model.priors.item_position, slots.positions.shape)
     has_distances = model.dims > 0 and model.geometry != "inner_product"
     for group in slots.groups:

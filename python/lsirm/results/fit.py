@@ -105,7 +105,7 @@ class Fit:
         """The probability of the slab given each draw of gamma, which beats counting indicators."""
         if self.model.gamma != "spike_slab":
             return None
-        priors, log_gamma = self.model.priors, np.log(self.draws["gamma"].values)
+        priors, log_gamma = self.model.priors, np.log(self.draws["gamma"].values / self.design.unit)
         slab, spike = (
             np.log(weight / deviation) - np.square((log_gamma - mean) / deviation) / 2
             for weight, (mean, deviation) in zip(
@@ -215,7 +215,7 @@ class Fit:
         seeds = respondent_seeds(0, len(responses))
         with Workers(threads) as workers:
             problem = self.design.problem(responses)
-            result = log_likelihoods(problem, values[None], seeds, nodes, workers)[0][0]
+            result = log_likelihoods(problem, values[None], seeds, nodes, workers)[0]
         result += self.design.log_jacobians(responses)
         return pd.Series(result, responses.respondents, name="log_likelihood")
 

@@ -10,7 +10,14 @@ from lsirm._arrays import Doubles
 from lsirm.data import Responses
 from lsirm.model import Design
 from lsirm.model.covariates import covariate_matrix
-from lsirm.sampling.marginal import Scores, respondent_seeds, score_respondents
+from lsirm.sampling.marginal import (
+    PLAUSIBLE_NODES,
+    SCORING_NODES,
+    Scores,
+    Seeds,
+    respondent_seeds,
+    score_respondents,
+)
 from lsirm.sampling.workers import Workers, thread_limit
 
 _ANSWERS_PER_CHUNK = 2_000_000
@@ -40,11 +47,12 @@ def score(
 
 
 def _score_chunk(
-    design: Design, draws: Doubles, responses: Responses, seeds: object, threads: int | None
+    design: Design, draws: Doubles, responses: Responses, seeds: Seeds | None, threads: int | None
 ) -> Scores:
     with Workers(threads) as workers:
         problem = workers.call(lambda: design.problem(responses))
-        return score_respondents(problem, draws, workers, seeds)
+        nodes = SCORING_NODES if seeds is None else PLAUSIBLE_NODES
+        return score_respondents(problem, draws, seeds, nodes, workers)
 
 
 def predicted_table(

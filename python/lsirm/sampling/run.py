@@ -30,7 +30,7 @@ _CHUNK_WORK = 3e8  # answers times gradients
 _CHUNK_BYTES = 8e6
 _CHAIN_FIELDS = (
     *("values", "scores", "log_likelihood", "random", "step", "length", "gradients"),
-    *("point_scales", "score_scales", "proposal_sizes", "accepted"),
+    *("point_scales", "score_scales", "item_blocks", "proposal_sizes", "accepted"),
 )
 
 
