@@ -53,7 +53,8 @@ def path(tmp_path):
 def assert_same(one, other):
     xr.testing.assert_equal(one.draws, other.draws)
     xr.testing.assert_equal(one.respondent_draws, other.respondent_draws)
-    pd.testing.assert_frame_equal(one.respondents, other.respondents, rtol=1e-5, atol=1e-6)
+    # These tests shrink the chunks, in which the running summaries are summed in single precision.
+    pd.testing.assert_frame_equal(one.respondents, other.respondents, atol=1e-4)
 
 
 def interrupt(monkeypatch, after_draws, *arguments, **settings):
