@@ -37,7 +37,9 @@ DRV_COSINES = {
     ("I3", "I4"): 0.613,
 }
 RESPONDENTS, ITEMS = 200, 14  # in Figure 1 and the simulation
-COPYING = 0.9  # in Figure 1(b), the chance that a dependent answer repeats its block's first
+# In Figure 1(b), a respondent has one answer for their own block of items: the chance that it is
+# right, and the chance that each item of the block copies it.
+RIGHT, COPYING = 0.9, 0.9
 
 
 @dataclass
@@ -86,7 +88,8 @@ def figure_1(study: Study) -> None:
     dependent, random = rasch.copy(), np.random.default_rng(1)
     half, block = RESPONDENTS // 2, ITEMS // 2
     for cells in (dependent[:half, :block], dependent[half:, block:]):
-        cells[:] = np.where(random.random(cells.shape) < COPYING, cells[:, :1], cells)
+        shared = random.random((half, 1)) < RIGHT
+        cells[:] = np.where(random.random(cells.shape) < COPYING, shared, cells)
     figure, axes = panels()
     halves = np.repeat(["respondents 1-100", "respondents 101-200"], half)
     blocks = np.repeat(["items 1-7", "items 8-14"], block)
@@ -94,7 +97,7 @@ def figure_1(study: Study) -> None:
         fit = study.fit(data)
         plot.interaction_map(fit, blocks, colour_by=halves, labels=numbered(fit), ax=ax)
         ax.set_title("(a) Rasch" if part == "a" else "(b) Rasch with local dependence")
-        ax.update_datalim([(-2, -2), (2, 2)])
+        ax.set(adjustable="box", xlim=(-2.5, 2.5), ylim=(-2, 2))
         centres = fit.items[["x1", "x2"]].groupby(blocks).mean().to_numpy()
         apart = round(float(np.linalg.norm(centres[0] - centres[1])), 2)
         study.record(f"figure_1{part}", fit, blocks_apart=apart)

@@ -89,7 +89,8 @@ def predictive_checks(fit: Fit, replicates: int = 200, seed: int | None = 0) -> 
     pieces = list(blocks(fit, rows, min(replicates, 400), predicting=True))
     found = [statistics.of(observed)]
     for draws in islice(cycle(zip(*pieces, strict=True)), replicates):
-        found.append(statistics.of(np.hstack([scores.replicated(*d, random) for d in draws])))
+        parts = [scores.replicated(values, features, random) for values, features in draws]
+        found.append(statistics.of(np.hstack(parts)))
     means, counts, correlations = map(np.stack, zip(*found, strict=True))
 
     answers = statistics.answers

@@ -26,7 +26,7 @@ class RaschComparison:
     """Estimates with the map and without it.
 
     Attributes:
-        items: Easiness, or intercepts, from both fits; the second's columns start with `rasch_`.
+        items: Easiness from both fits; the second's columns start with `rasch_`.
         respondents: Likewise, the traits.
         correlations: The rank correlation between the two fits' means of each parameter.
         rasch: The fit without a map.
@@ -51,15 +51,15 @@ def compare_with_rasch(fit: Fit, rasch: Fit | None = None, **options: Any) -> Ra
             fit.model, dims=0, geometry="euclidean", gamma="estimate", slopes=fit.model.slope_rule
         )
         rasch = _refit(fit, model, options)
-    same = rasch.items.index.equals(fit.items.index)
+    same = rasch.items.index.equals(fit.items.index) and rasch.model.traits == fit.model.traits
     if not same or not rasch.respondents["answered"].equals(fit.respondents["answered"]):
-        raise ValueError("The two fits are of different data. Leave out rasch= to have it fitted.")
-    tables, correlations = [], {}
-    for ours, theirs, starts in (
-        (fit.items, rasch.items, ("easiness", "intercept")),
+        raise ValueError("The two fits differ in data or traits. Omit rasch= to have it fitted.")
+    tables = []
+    correlations: dict[str, float] = {}
+    for ours, theirs, names in (
+        (fit.items, rasch.items, ("easiness",)),
         (fit.respondents, rasch.respondents, tuple(fit.design.traits.names)),
     ):
-        names = [n for n in ours if str(n).startswith(starts) and f"{n}_sd" in theirs]
         columns = [column for name in names for column in (name, f"{name}_sd")]
         table = ours[columns].assign(**{f"rasch_{c}": theirs[c].to_numpy() for c in columns})
         ranked = table[ours["answered"].to_numpy() > 0].reset_index(drop=True)
@@ -129,6 +129,8 @@ def principal_components(fit: Fit, components: int = 2) -> pd.DataFrame:
     squares is its eigenvalue. Items that do not vary get NaN."""
     matrix = tetrachoric(fit)
     varies = matrix.index[np.isfinite(np.diag(matrix))]
+    if varies.empty:
+        raise NotApplicableError("No item varies, so there are no components.")
     require_count("components", components, 1, len(varies))
     known = matrix.loc[varies, varies].to_numpy()
     if np.isnan(known).any():

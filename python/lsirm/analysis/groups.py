@@ -100,7 +100,7 @@ def item_groups(fit: Fit, count: int | None = None) -> ItemGroups:
         scores[k] = _silhouette(np.asarray(apart), labels[compared]), (by_draw == labels).mean()
     candidates = pd.DataFrame(scores, ["silhouette", "stability"]).T.rename_axis("groups")
     if count is None:
-        count = int(candidates["silhouette"][candidates["stability"] >= _STABLE].idxmax())
+        count = max((k for k in scores if scores[k][1] >= _STABLE), key=lambda k: scores[k][0])
 
     labels, by_draw = found[count]
     order = pd.unique(labels)  # groups are numbered by their first items
@@ -137,7 +137,7 @@ def _cluster(
     if count == 1:
         return np.zeros(draws.shape[1], int), np.zeros(draws.shape[:2], int)
     mean = draws.mean(axis=0, keepdims=True)
-    start = cut_tree(linkage(mean[0, compared], "ward"), count).T
+    start = cut_tree(linkage(mean[0, compared], "ward"), [count]).T
     labels = _k_means(mean, _centres(mean[:, compared], start, count), geometry)
     starts = _centres(draws, np.broadcast_to(labels, draws.shape[:2]), count)
     return labels[0], _k_means(draws, starts, geometry)

@@ -142,7 +142,7 @@ def region_patterns(fit: Fit, **limits: tuple[float | None, float | None]) -> pd
     axes = [f"x{k + 1}" for k in range(fit.model.dims)]
     box = np.tile([-np.inf, np.inf], (len(axes), 1))
     for axis, ends in limits.items():
-        if axis not in axes or np.shape(ends) != (2,):
+        if axis not in axes or np.array(ends).shape != (2,):
             raise ValueError(f"Give limits on {', '.join(axes)} as pairs, such as x1=(0.3, None).")
         given = np.array(ends, np.float64)
         box[axes.index(axis)] = np.where(np.isnan(given), box[axes.index(axis)], given)
@@ -159,7 +159,7 @@ def region_patterns(fit: Fit, **limits: tuple[float | None, float | None]) -> pd
     answers = fit.responses.take(rows).to_frame()
     patterns = pd.factorize(pd.util.hash_pandas_object(answers, index=False))[0]
     _, firsts, counts = np.unique(patterns, return_index=True, return_counts=True)
-    levels = [
+    levels: list[Any] = [
         counts,
         answers.index[firsts].to_flat_index(),
         np.bincount(patterns, chances) / counts,

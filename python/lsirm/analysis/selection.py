@@ -53,7 +53,7 @@ class Selection:
         """From draws x members x anything to draws x units x anything. With `part`, the draws are
         of those members only, and the results of all parts add up to the centres."""
         by_member = np.moveaxis(draws, 1, 0)
-        means = self.weights[:, part] @ by_member.reshape(len(by_member), -1)
+        means: Doubles = self.weights[:, part] @ by_member.reshape(len(by_member), -1)
         return np.moveaxis(means.reshape(len(self), *by_member.shape[1:]), 0, 1)
 
 

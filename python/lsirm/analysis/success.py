@@ -44,7 +44,7 @@ def _unit_shares(fit: Fit, people: Selection, targets: Selection) -> Iterator[Do
         by_draw = ((targets.weights @ scores.expected_share(*draw)[places]).T for draw in block)
         if people.grouped:
             weights = people.weights[:, block.part]
-            total += np.stack([weights @ shares for shares in by_draw])
+            total += np.stack([weights @ np.asarray(shares, np.float64) for shares in by_draw])
         else:
             yield np.stack([shares.astype(np.float32) for shares in by_draw])
     if people.grouped:

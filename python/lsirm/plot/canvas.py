@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from lsirm.analysis.posterior import require_level
-
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
@@ -110,9 +108,3 @@ def legend_below(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
     legend(
         ax, entries, loc="upper center", ncols=columns, columnspacing=1.2, frameon=False, **anchor
     )
-
-
-def interval_level(level: float) -> list[float]:
-    """The quantiles at the ends of a central interval."""
-    require_level(level)
-    return [(1 - level) / 2, (1 + level) / 2]

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from lsirm import analysis
 from lsirm._messages import require_choice
 from lsirm.analysis.groups import found_or_given
-from lsirm.analysis.posterior import affordable_draws, sample
+from lsirm.analysis.posterior import affordable_draws, require_level, sample
 from lsirm.analysis.selection import select_items
 from lsirm.model.design import is_nominal
 from lsirm.plot.canvas import (
@@ -22,10 +21,8 @@ from lsirm.plot.canvas import (
     Panels,
     colour,
     figure_of,
-    interval_level,
     legend,
     legend_below,
-    marker,
     name_ticks,
     panel,
     panels,
@@ -46,32 +43,18 @@ _MOST_CURVE_CATEGORIES = 40_000  # over all items, since a draw predicts them al
 
 
 def easiness(fit: Fit, *, level: float = 0.9, ax: Axes | None = None) -> Axes:
-    """Each item's easiness with its interval; for items of several categories, each intercept.
-
-    Many items are sorted, and only some are named.
-    """
-    shares, answered = interval_level(level), fit.design.answered_items
-    series = {"easiness": fit.draws["easiness"].values} if "easiness" in fit.draws else {}
-    if "intercept" in fit.draws:
-        own = np.isnan(series["easiness"][0, 0]) if series else True
-        for category in fit.draws["category"].values:
-            draws = fit.draws["intercept"].sel(category=category).values
-            series[f"intercept {category}"] = np.where(own, draws, np.nan)
-    series = {name: d for name, d in series.items() if np.nan_to_num(d[0, 0, answered]).any()}
-    means = pd.DataFrame({name: d.mean(axis=(0, 1))[answered] for name, d in series.items()})
-    many = len(answered) > MOST_NAMES
-    order = np.argsort(means.mean(axis=1).to_numpy()) if many else np.arange(len(answered))
-    ax, x, entries = panel(ax, (8, 4.6)), np.arange(len(order)), []
-    for k, (name, draws) in enumerate(series.items()):
-        low, high = np.quantile(draws[..., answered[order]], shares, axis=(0, 1))
-        ax.vlines(x, low, high, color=colour(k + 1), linewidth=0.5 if many else 1.2)
-        style: dict[str, Any] = {"color": colour(k + 1), "markersize": 1.5 if many else 4}
-        entries.append((ax.plot(x, means[name].iloc[order], marker(k), **style)[0], name))
-    name_ticks(ax, list(fit.items.index[answered[order]]))
-    what = "Easiness" if list(series) == ["easiness"] else "Intercept"
-    ax.set(ylabel=f"{what}, with {level:.0%} interval", xmargin=0.02)
-    if what != "Easiness":
-        legend(ax, entries[:_MOST_PANELS], ncols=3)
+    """Each item's easiness with its interval. Many items are sorted, and only some are named."""
+    require_level(level)
+    shown, means = fit.design.answered_items, fit.items["easiness"].to_numpy()
+    many = len(shown) > MOST_NAMES
+    shown = shown[np.argsort(means[shown])] if many else shown
+    draws = fit.draws["easiness"].values[..., shown]
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=(0, 1))
+    ax, x = panel(ax, (8, 4.6)), np.arange(len(shown))
+    ax.vlines(x, low, high, color=MODELLED, linewidth=0.5 if many else 1.2)
+    ax.plot(x, means[shown], "o", color=MODELLED, markersize=1.5 if many else 4)
+    name_ticks(ax, list(fit.items.index[shown]))
+    ax.set(ylabel=f"Easiness, with {level:.0%} interval", xmargin=0.02)
     return ax
 
 
@@ -187,7 +170,7 @@ def _mean_variances(fit: Fit) -> Any:
 
 
 def _curves(fit: Fit, item: int, values: Any, features: Any) -> tuple[Any, Sequence[object]]:
-    """Draws x curves x grid x positions, and each curve's name. The first position is the item's."""
+    """Draws x curves x grid x positions, and the curves' names. Position 0 is the item's."""
     design, coding = fit.design, fit.design.codings[item]
     group = design.slots.groups[design.slots.item_shapes[item]]
     binary = len(coding.categories) == 2 and not is_nominal(coding)
@@ -205,7 +188,7 @@ def _curves(fit: Fit, item: int, values: Any, features: Any) -> tuple[Any, Seque
 
 
 def profile(fit: Fit, respondent: Any, groups: Any = None, *, ax: Axes | None = None) -> Axes:
-    """How much better or worse one respondent does on each item group than ability predicts."""
+    """How much better or worse a respondent does on each item group than ability predicts."""
     table = analysis.profiles(fit, groups, [respondent])
     ax, y = panel(ax, (7, 1.9 + 0.35 * min(len(table), 30))), np.arange(len(table))
     ax.axvline(0, color=MUTED, linewidth=0.8)

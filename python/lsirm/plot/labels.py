@@ -50,7 +50,7 @@ class Labels(Artist):
         leaders = []
         for text, anchor in zip(self._texts, anchors, strict=True):
             text.set_visible(True)
-            half = text.get_window_extent(renderer).size / 2 + 0.6 * unit
+            half = np.array(text.get_window_extent(renderer).size) / 2 + 0.6 * unit
             outward = directions[np.argsort(directions @ (frame.mean(axis=0) - anchor))]
             tips = anchor + _GAPS[:, None, None] * unit * outward
             places = (tips + half * np.clip(2 * outward, -1, 1)).reshape(-1, 2)

@@ -42,7 +42,7 @@ _MOST_LABELS = 60
 _MOST_LABELS_ASKED = 500
 _MOST_LEGEND_GROUPS = 20
 _MOST_LEVELS = len(COLOURS)  # a numeric covariate with more values is drawn as a scale
-_LINES = ("-", "--", ":", "-.")
+_LINES: tuple[Any, ...] = ("-", "--", ":", "-.")
 
 
 def interaction_map(

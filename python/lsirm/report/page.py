@@ -124,6 +124,8 @@ def _map(fit: Fit, groups: Selection | None, names: bool) -> Html:
         "themselves, and a single respondent's position is much less sure than an item's. "
         "Point at a mark to see its name."
     )
+    if len(axes) == 1:
+        guide += " This map has one dimension, left to right. Height only keeps the marks apart."
     if len(people) < len(present) or len(shown) < len(fit.design.answered_items):
         guide += f" Shown: a random {len(people):,} respondents and {len(shown):,} items."
     pickers = [
