@@ -7,10 +7,9 @@ import argparse
 import warnings
 from typing import Any
 
+import lsirm
 import numpy as np
 from harness import Results, item_distances, read_set
-
-import lsirm
 from lsirm import Model
 
 
@@ -95,7 +94,7 @@ def mml(sets: int = 1) -> dict[str, Any]:
 
 
 def model_choice(sets: int = 10) -> dict[str, list[str]]:
-    """The simplest model within one standard error of the best, for each true model (1,000 x 30)."""
+    """For each true model, the simplest within one standard error of the best (1,000 x 30)."""
     models = {"rasch": Model(dims=0), "2pl": Model(dims=0, slopes="free")}
     models |= {f"map{dims}": Model(dims=dims) for dims in (1, 2, 3)}
     results: dict[str, list[str]] = {name: [] for name in models}

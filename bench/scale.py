@@ -10,16 +10,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import lsirm
 import numpy as np
 import psutil
 from harness import Results, cpu_timed, read_set, yardstick
-from scipy.sparse import csr_array
-
-import lsirm
 from lsirm import Model, Responses
 from lsirm._native import core
 from lsirm.data import as_responses
 from lsirm.model import Design
+from scipy.sparse import csr_array
 
 
 def simulated(respondents: int, items: int, model: Model | None = None) -> Responses:

@@ -1,11 +1,10 @@
 """The fit as users meet it: its tables, its stopping rule, its warnings and its errors."""
 
+import lsirm
 import numpy as np
 import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
-
-import lsirm
 from lsirm import Model, Priors
 from lsirm._native import core
 from lsirm.sampling.monitor import distances

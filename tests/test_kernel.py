@@ -3,18 +3,17 @@
 from dataclasses import replace
 from importlib import import_module
 
+import lsirm
 import numpy as np
 import pandas as pd
 import pytest
-from plain_model import log_likelihood
-from scipy import stats
-
-import lsirm
 from lsirm import Model, Priors
 from lsirm._native import KERNELS
 from lsirm.model import Design
 from lsirm.model.covariates import covariate_matrix
 from lsirm.model.naming import Naming, total_effects, trait_factor
+from plain_model import log_likelihood
+from scipy import stats
 
 GEOMETRIES = ["euclidean", "manhattan", "chebyshev", "inner_product"]
 LINKS = ["logit", "probit", "loglog", "cloglog"]

@@ -1,15 +1,14 @@
 """Respondents integrated out: likelihood, scores, anchoring, comparison, mode and best map."""
 
+import lsirm
 import numpy as np
 import pandas as pd
 import pytest
+from lsirm import Model
+from lsirm.model.naming import Naming
 from plain_model import log_likelihood
 from scipy import special, stats
 from scipy.sparse import csr_array
-
-import lsirm
-from lsirm import Model
-from lsirm.model.naming import Naming
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::lsirm.DataWarning"),

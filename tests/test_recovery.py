@@ -1,10 +1,9 @@
 """Every family and trait structure gets back what was simulated, under both samplers."""
 
+import lsirm
 import numpy as np
 import pandas as pd
 import pytest
-
-import lsirm
 from lsirm import Model, Priors
 
 pytestmark = [

@@ -2,11 +2,10 @@
 
 import json
 
+import lsirm
 import numpy as np
 import pandas as pd
 import pytest
-
-import lsirm
 from lsirm import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore::lsirm.DataWarning")

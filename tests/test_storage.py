@@ -4,14 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import lsirm
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy.sparse import csr_array
-
-import lsirm
 from lsirm import Model
+from scipy.sparse import csr_array
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::lsirm.DataWarning"),
@@ -22,7 +21,7 @@ SAVED = Path(__file__).parent / "saved"
 
 def awkward():
     names = ["<script>", "$x_1$", "=1+1", "a/b", "größe", "007"]
-    q = pd.DataFrame(np.repeat(np.eye(2, dtype=int), 3, axis=0), names, ["α/1", "second"])
+    q = pd.DataFrame(np.repeat(np.eye(2, dtype=int), 3, axis=0), names, ["é/1", "second"])
     families = ["graded", "3pl", "continuous", "nominal", "binary", "partial_credit"]
     model = Model(1, q=q, family=dict(zip(names, families, strict=True)), regress_on=["group"])
     frame = lsirm.simulate(model, 24, seed=1, missing=0.1, categories=3)[0].to_frame()

@@ -23,7 +23,7 @@ def anchor_from(earlier: Fit, model: Model, responses: Responses) -> Anchor:
         name for name in shared if getattr(model, name) != getattr(design.model, name)
     ]:
         raise ValueError(
-            f"An anchored model must match the earlier fit's, but it differs in {listing(differing)}."
+            f"An anchored model must match the earlier fit's. It differs in {listing(differing)}."
         )
     new_items = set(responses.items)
     common = [int(k) for k in design.answered_items if design.items[k] in new_items]

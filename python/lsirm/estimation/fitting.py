@@ -204,7 +204,6 @@ def _assemble(
     design, responses = job.design, job.responses
     precision = np.float64 if record.values.size <= _DOUBLE_PRECISION_CELLS else np.float32
     draws = Naming(design).dataset(record.values.astype(precision, copy=False))
-    map_table = notes.map_table(job, maps, record)
     moments = record.moments / record.summed
     return Fit(
         design=design,
@@ -214,8 +213,8 @@ def _assemble(
         respondents=tables.respondent_table(design, responses, moments, record.respondents),
         items=tables.item_table(design, draws, job.coded.counts.sum(axis=1)),
         diagnostics=diagnostics,
-        maps=map_table,
-        notes=[*notes.map_notes(map_table), *notes.model_notes(job), *cautions],
+        maps=notes.map_table(design, maps),
+        notes=[*notes.map_notes(job, maps), *notes.model_notes(job), *cautions],
         sampler=asdict(job.settings) | dict(facts) | {"thin": record.thin},
         sample_stats=_sample_stats(job, record, draws),
         state=state,

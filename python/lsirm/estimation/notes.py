@@ -5,19 +5,19 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from lsirm._arrays import Doubles, Integers
+from lsirm._arrays import Booleans, Doubles, Integers
 from lsirm._messages import listing
 from lsirm.data import linked_groups
+from lsirm.model import Design
 from lsirm.model.families import FAMILIES
 from lsirm.sampling.alignment import Frame
 from lsirm.sampling.job import Job
 from lsirm.sampling.record import Record
-from lsirm.sampling.search import Map, squared_shifts
+from lsirm.sampling.search import Map, is_wide, moved_items
 
 _RARE = 5  # answers in a category
 _ANSWERS_FOR_DIRECTIONS = 100_000
 _TOO_CLOSE = 3.0  # log units
-_OTHER_HOME = 6.0  # an item's squared shift, over its posterior variance
 _ANSWERS_PER_PARAMETER = 150  # of an item, for a normal approximation
 
 
@@ -25,7 +25,7 @@ def data_warnings(job: Job) -> list[str]:
     design, counts = job.design, job.coded.counts
     items, sizes = np.array(design.items), np.array([len(c.categories) for c in design.codings])
     constant = (sizes > 0) & ((counts > 0).sum(axis=1) == 1)
-    for item in np.flatnonzero((sizes == 0) & (counts[:, 0] > 0)):
+    for item in np.flatnonzero((sizes == 0) & (counts[:, 0] > 0)).tolist():
         constant[item] = design.codings[item].constant
     notes = []
     if constant.any():
@@ -92,7 +92,8 @@ def _reversed_items(job: Job) -> list[str]:
     else:
         some = type(source)((job.coded.values, source.indices, source.indptr), source.shape)
         cells = some[::step].tocoo()
-        rows, items, scores = cells.row, cells.col, cells.data.astype(np.float64)
+        rows, items = cells.row.astype(np.intp), cells.col.astype(np.intp)
+        scores = cells.data.astype(np.float64)
     count = len(design.items)
     answered = np.maximum(np.bincount(items, minlength=count), 1)
     scores -= (np.bincount(items, scores, count) / answered)[items]
@@ -102,16 +103,16 @@ def _reversed_items(job: Job) -> list[str]:
     for members in design.traits.loads.T[: len(design.traits)]:
         own = (members & ordered)[items]
         found |= _against_the_rest(rows[own], items[own], scores[own], count)
-    return [design.items[item] for item in np.flatnonzero(found)]
+    return [design.items[item] for item in np.flatnonzero(found).tolist()]
 
 
-def _against_the_rest(rows: Integers, items: Integers, scores: Doubles, count: int) -> Doubles:
+def _against_the_rest(rows: Integers, items: Integers, scores: Doubles, count: int) -> Booleans:
     def agreement(weights: Doubles) -> Doubles:
         """How many standard errors each item's covariance with the rest lies above 0."""
         weighted = scores * weights[items]
         products = scores * (np.bincount(rows, weighted)[rows] - weighted)
         errors = np.sqrt(np.bincount(items, products**2, count) + 1e-12)
-        return np.bincount(items, products, count) / errors
+        return np.asarray(np.bincount(items, products, count) / errors)
 
     against = agreement(np.ones(count)) < 0
     if not against.any():
@@ -126,38 +127,35 @@ def _against_the_rest(rows: Integers, items: Integers, scores: Doubles, count: i
     return against & (final < -3)
 
 
-def map_table(job: Job, maps: list[Map], record: Record) -> pd.DataFrame:
-    """A rival that differs in no item beyond the posterior's own spread is the same map."""
-    design, frame = job.design, Frame(job.design)
-    if not design.model.dims:
-        return pd.DataFrame({"gap": [], "starts": np.empty(0, int), "differing_items": []})
-    positions = record.values[..., design.slots.positions]
-    variances = np.maximum(positions.var(axis=(0, 1)).sum(axis=1), maps[0].variances)
-    rows = [[0.0, len(maps[0].ends), ""]]
+def map_table(design: Design, maps: list[Map]) -> pd.DataFrame:
+    frame, best = Frame(design), maps[0]
+    rows = [(0.0, len(best.ends), "")] if design.model.dims else []
     for rival in maps[1:]:
-        shifts = squared_shifts(frame, rival.values, maps[0].values) / (variances + 1e-12)
-        moved = [
-            i for i in np.argsort(-shifts) if shifts[i] > _OTHER_HOME and i in design.answered_items
-        ]
-        if moved:
-            gap = maps[0].log_density - rival.log_density
-            rows.append([gap, len(rival.ends), ", ".join(design.items[item] for item in moved)])
-        else:
-            rows[0][1] += len(rival.ends)
-    return pd.DataFrame(rows, columns=["gap", "starts", "differing_items"]).rename_axis("map")
+        moved = ", ".join(design.items[item] for item in moved_items(frame, rival, best))
+        rows.append((best.log_density - rival.log_density, len(rival.ends), moved))
+    table = pd.DataFrame(rows, columns=["gap", "starts", "differing_items"]).rename_axis("map")
+    return table.astype({"gap": float, "starts": int, "differing_items": str})
 
 
-def map_notes(maps: pd.DataFrame) -> list[str]:
-    notes = [
-        f"A rival map is too close to call ({gap:.1f} log units behind). These items have another "
-        f"home in it, so do not rely on their place: {listing(differing.split(', '))}."
-        for gap, _, differing in maps.iloc[1:3].itertuples(index=False)
-        if gap < _TOO_CLOSE
-    ]
-    if len(maps) > 1 and maps["starts"].iloc[0] == 1:
+def map_notes(job: Job, maps: list[Map]) -> list[str]:
+    design, best, notes = job.design, maps[0], []
+    if close := [rival for rival in maps[1:] if best.log_density - rival.log_density < _TOO_CLOSE]:
+        frame = Frame(design)
+        moved = dict.fromkeys(item for rival in close for item in moved_items(frame, rival, best))
         notes.append(
-            f"Only one of {maps['starts'].sum()} starts reached this map, so a better one may "
-            "exist. Search further with more starts."
+            f"A rival map is too close to call, {best.log_density - close[0].log_density:.1f} log "
+            "units behind. These items have a second home, so do not rely on their place: "
+            f"{listing((design.items[item] for item in moved), 20)}."
+        )
+    if len(maps) > 1 and len(best.ends) == 1:
+        notes.append(
+            f"Only one of {sum(len(found.ends) for found in maps)} starts reached this map, so a "
+            "better one may exist. Search further with more starts."
+        )
+    if design.model.dims and is_wide(job):
+        notes.append(
+            "With more items than respondents, maps cannot be ranked. Each chain began at a "
+            "random map of its own, and R-hat shows whether they agree."
         )
     return notes
 

@@ -51,7 +51,7 @@ class Blueprint:
         self.fixed[slots.gamma] = 1
         if model.dims:
             self._free(slots.gamma, Kind.GAMMA, priors.log_gamma)
-        self._free_population(columns, traits.loads[anchors, : len(traits)].any(axis=0))
+        self._free_population(columns, np.asarray(traits.loads[anchors, : len(traits)].any(axis=0)))
 
         self.fixed[list(held)] = list(held.values())
         table = np.concatenate(self._tables)

@@ -16,7 +16,6 @@ from lsirm.data import MAX_CATEGORIES, Responses
 from lsirm.data.responses import Category
 from lsirm.model.families import FAMILIES
 
-
 _LIKE_SPREAD = 5
 
 

@@ -145,7 +145,7 @@ class Model:
 
     def _check_items(self) -> None:
         if not isinstance(self.family, str):
-            self._set("family", {k: v for k, v in _entries("family", self.family)})
+            self._set("family", dict(_entries("family", self.family)))
         for name in self._families():
             require_choice("family", name, FAMILIES)
         if self.link == "log":

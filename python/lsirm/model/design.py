@@ -121,17 +121,20 @@ class Design:
 
     def problem(self, responses: Responses, coded: Coded | None = None) -> core.Problem:
         source = responses.values
-        sparse = (None, None) if isinstance(source, np.ndarray) else (source.indptr, source.indices)
+        starts, columns = (
+            (None, None) if isinstance(source, np.ndarray) else (source.indptr, source.indices)
+        )
         return core.Problem(
             self.compiled,
             (coded or self.encode(responses)).values,
-            *sparse,
+            starts,
+            columns,
             self.places(responses.items),
             covariate_matrix(responses, self.columns),
         )
 
     def log_jacobians(self, responses: Responses) -> Doubles:
-        """For each respondent, what turns a density of standardised scores into one of raw scores."""
+        """For each respondent, what turns a density of coded scores into one of raw scores."""
         logs = -np.log([self.codings[place].scale for place in self.places(responses.items)])
         values = responses.values
         if not logs.any():
@@ -147,7 +150,9 @@ class Design:
         for group in self.slots.groups:
             shape = group.shape
             order = sorted(range(shape.categories), key=lambda c: c != shape.reference)
-            logits = FAMILIES[shape.family].start(counts[group.items][:, order] + 0.5)
+            logits = FAMILIES[shape.family].start(
+                counts[group.items][:, order].astype(np.float64) + 0.5
+            )
             values[group.intercepts] = logits * (1.2 if shape.link == "logit" else 0.7)
             if shape.nominal:
                 values[group.slopes] = -0.5

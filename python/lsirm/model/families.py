@@ -39,7 +39,7 @@ class Family:
 
 def _cumulative_logits(counts: Doubles) -> Doubles:
     below = counts.cumsum(axis=1)
-    return np.log(below[:, -1:] / below[:, :-1] - 1)
+    return np.asarray(np.log(below[:, -1:] / below[:, :-1] - 1))
 
 
 def _adjacent_logits(counts: Doubles) -> Doubles:

@@ -176,7 +176,7 @@ class Naming:
             values[..., variable.slots[used]] = own
         if len(free := np.flatnonzero(self.design.traits.correlated)) > 1:
             block = np.ix_(free, free)
-            correlation = np.asarray(named["trait_correlation"])[(..., *block)]
+            correlation = np.asarray(named["trait_correlation"])[..., block[0], block[1]]
             values[..., self.design.slots.partials[block]] = partial_correlations(correlation)
         return values
 
@@ -246,12 +246,12 @@ def residual_factor(partials: Doubles) -> Doubles:
 def partial_correlations(correlation: Doubles) -> Doubles:
     factor = np.linalg.cholesky(correlation)
     left = np.cumsum(factor[..., ::-1] ** 2, axis=-1)[..., ::-1]
-    return np.tril(factor / np.sqrt(np.where(left > 0, left, 1)), -1)
+    return np.asarray(np.tril(factor / np.sqrt(np.where(left > 0, left, 1)), -1))
 
 
 def total_effects(design: Design, values: Doubles) -> Doubles:
     """(I - paths)^-1."""
-    return np.linalg.inv(np.eye(len(design.traits)) - values[..., design.slots.paths])
+    return np.asarray(np.linalg.inv(np.eye(len(design.traits)) - values[..., design.slots.paths]))
 
 
 def trait_factor(design: Design, values: Doubles) -> Doubles:

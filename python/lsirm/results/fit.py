@@ -249,10 +249,11 @@ class Fit:
         lines = [
             textwrap.fill(text, 96, subsequent_indent="  ") for text in self.verdict.split("\n")
         ]
+        seed = self.sampler["seed"]
         lines += [
             "",
             f"{self.model!r} on {respondents:,} respondents and {items:,} items",
-            f"{self.method}: {sizes['chain']} x {sizes['draw']:,} draws, seed {self.sampler['seed']}",
+            f"{self.method}: {sizes['chain']} x {sizes['draw']:,} draws, seed {seed}",
         ]
         if self.acceptance:
             rates = ", ".join(f"{name} {rate:.2f}" for name, rate in self.acceptance.items())

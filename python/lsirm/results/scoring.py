@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -60,7 +62,7 @@ def predicted_table(
 ) -> pd.DataFrame:
     """The mean prediction for every item: one column for a binary or continuous item, and one
     for each category of the others."""
-    total = 0.0
+    total: Any = 0
     for values, features in zip(draws, scores.plausible, strict=True):
         eta, probabilities = design.predict(values, features)
         for group in design.slots.groups:
@@ -68,7 +70,7 @@ def predicted_table(
                 eta[group.items] += values[group.intercepts].astype(np.float32)
         total = total + np.concatenate([eta[:, None], probabilities], axis=1) / len(draws)
     columns = {}
-    for item, coding, rows in zip(design.items, design.codings, np.asarray(total), strict=True):
+    for item, coding, rows in zip(design.items, design.codings, total, strict=True):
         if not coding.categories:
             columns[item] = coding.centre + coding.scale * rows[0].astype(np.float64)
         elif len(coding.categories) == 2 and coding.family != "nominal":

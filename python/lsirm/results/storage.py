@@ -137,7 +137,8 @@ def _frame_to_group(frame: pd.DataFrame) -> xr.Dataset:
     index, ranged = frame.index, frame.index.equals(pd.RangeIndex(len(frame)))
     levels = [] if ranged else [index.get_level_values(k) for k in range(index.nlevels)]
     group = xr.Dataset()
-    for number, column in enumerate([*levels, *(column for _, column in frame.items())]):
+    columns: list[Any] = [*levels, *(column for _, column in frame.items())]
+    for number, column in enumerate(columns):
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
             group[f"column{number}"] = ("row", column.to_numpy())
             continue

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from lsirm._messages import listing
-from lsirm.sampling.monitor import ESS_TARGET
+from lsirm.sampling.monitor import ESS_TARGET, RHAT, STRICT_RHAT
 
 _CHAINS_DISAGREE = 1.1
 
@@ -33,9 +33,10 @@ def convergence_verdict(diagnostics: pd.DataFrame, sampler: Mapping[str, Any]) -
     failed = listing(ess[~diagnostics["passed"]].sort_values().index, 5)
     if rhat.max() > _CHAINS_DISAGREE and sampler["iterations"] >= 1000 * sampler["thin"]:
         remedy = (
-            "The chains disagree, so the data allow several solutions. Try fewer dimensions or "
-            "traits, slopes='positive' or stronger priors; fit.extend() samples on."
+            "The chains disagree, so the data allow several solutions there. Try fewer dimensions "
+            "or traits, slopes='positive' or stronger priors; fit.extend() samples on."
         )
     else:
         remedy = "Sample on with fit.extend(), or fit again with more draws or max_iterations."
-    return f"Not converged: {figures}, and an ESS of {ESS_TARGET} is needed. Failing: {failed}. {remedy}"
+    needed = f"an ESS of {ESS_TARGET} and an R-hat of {RHAT} ({STRICT_RHAT} for gamma and sigma)"
+    return f"Not converged: {figures}; the checks ask for {needed}. Failing: {failed}. {remedy}"

@@ -112,7 +112,7 @@ class Frame:
 
     def mean(self, values: Doubles) -> Doubles:
         """Aligns draws (in rows) to each other in place, and returns their mean."""
-        mean = values[-1].copy()
+        mean: Doubles = values[-1].copy()
         for _ in range(2):
             self.align(values, mean)
             mean = values.mean(axis=0)

@@ -57,7 +57,7 @@ class Checkpoint:
             self._write({})
         elif differing := [name for name in identity if identity[name] != self._identity[name]]:
             raise ValueError(
-                f"The checkpoint {self.path} belongs to a fit that differs in: {listing(differing)}. "
+                f"The checkpoint {self.path} is of a fit that differs in: {listing(differing)}. "
                 "Repeat that fit exactly, or choose another path."
             )
         elif self.state and (job.settings.draws or np.inf) < self.state["record_values"].shape[1]:
@@ -93,7 +93,7 @@ def job_identity(job: Job) -> dict[str, str]:
         *(p.astype(np.int64) for p in places),
         np.nan_to_num(job.coded.values, nan=np.inf),
     ):
-        data.update(array.data)
+        data.update(np.asarray(array).data)
     data.update(covariate_matrix(job.responses, job.design.columns).tobytes())
     design = job.design.to_dict()
     model = hashlib.sha256(json.dumps([design.pop("model"), design.pop("anchor")]).encode())

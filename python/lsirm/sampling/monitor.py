@@ -40,7 +40,7 @@ class Monitor:
         watched[: slots.gamma] &= np.repeat(
             np.isin(np.arange(len(design.items)), design.answered_items), np.diff(slots.rows)
         )
-        movable = watched[slots.positions].any(axis=1)
+        movable = np.asarray(watched[slots.positions].any(axis=1))
         self._pairs = _pairs(design.answered_items if movable.any() else np.empty(0, int))
         self._pairs = self._pairs[:, movable[self._pairs].any(axis=0)]
         watched[slots.positions] = False
@@ -81,7 +81,8 @@ class Monitor:
             )
 
         def correlations() -> Doubles:
-            return np.moveaxis(self.naming.correlation(values)[(..., *self._correlations)], -1, 0)
+            rows, columns = self._correlations
+            return np.moveaxis(self.naming.correlation(values)[..., rows, columns], -1, 0)
 
         return [
             *(direct(self._slots[k : k + _BATCH]) for k in range(0, len(self._slots), _BATCH)),
@@ -114,7 +115,7 @@ class Monitor:
 
     def _held_by_markers(self) -> list[str]:
         """Sampled, but constant on the markers' scale."""
-        held = []
+        held: list[str] = []
         for trait, item in self.design.traits.markers.items():
             held += self.naming.labels("slope", (np.array([item]), np.array([trait])))
             if self.design.model.marker_means:

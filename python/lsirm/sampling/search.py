@@ -35,12 +35,19 @@ class Map:
     refined: bool = False
 
 
-def squared_shifts(frame: Frame, values: Doubles, reference: Doubles) -> Doubles:
-    """How far each item lies from its place in the reference, once the maps are aligned."""
-    moved = values.copy()
-    frame.align(moved, reference)
-    positions = frame.design.slots.positions
-    return np.asarray(np.square(moved[positions] - reference[positions]).sum(axis=1))
+def moved_items(frame: Frame, first: Map, second: Map) -> list[int]:
+    """The items whose home differs between two maps, the furthest moved first."""
+    values, design = first.values.copy(), frame.design
+    frame.align(values, second.values)
+    shifts = np.square((values - second.values)[design.slots.positions]).sum(axis=1)
+    relative = (shifts / ((first.variances + second.variances) / 2 + 1e-9))[design.answered_items]
+    order = np.argsort(-relative)[: np.count_nonzero(relative > _SAME_HOME)]
+    return [int(item) for item in design.answered_items[order]]
+
+
+def is_wide(job: Job) -> bool:
+    """With more items than respondents a marginal mode says little, and R-hat must speak."""
+    return len(job.design.items) > max(100, len(job.responses))
 
 
 class Search:
@@ -52,11 +59,9 @@ class Search:
         self._started = 0
 
     def run(self, chains: int) -> list[Map]:
-        """The distinct maps, best first. Without a search, one entry holds a start for each chain."""
+        """The distinct maps, best first. Without a search there is one, with `chains` starts."""
         model, wanted = self.job.design.model, self.job.settings.starts
-        # With more parameters than respondents a mode says little; R-hat must speak instead.
-        wide = len(self.job.design.items) > max(100, len(self.job.responses))
-        if not model.dims or model.gamma == 0 or wanted == 0 or wide:
+        if not model.dims or model.gamma == 0 or wanted == 0 or is_wide(self.job):
             found = self._start(chains)
             return [Map(found[0].values, found[0].variances, [m.ends[0] for m in found])]
         maps = self._merge(self._start(wanted or max(chains, _FIRST_STARTS)))
@@ -90,17 +95,13 @@ class Search:
 
     def _merge(self, maps: list[Map]) -> list[Map]:
         """Each map joins the first earlier one in which every item has the same home."""
-        answered = self.job.design.answered_items
         distinct: list[Map] = []
         for candidate in maps:
-            for kept in distinct:
-                shifts = squared_shifts(self.frame, candidate.values, kept.values)
-                allowed = _SAME_HOME * (kept.variances + candidate.variances) / 2
-                if (shifts <= allowed + 1e-9)[answered].all():
-                    kept.ends += candidate.ends
-                    break
-            else:
+            same = next((m for m in distinct if not moved_items(self.frame, candidate, m)), None)
+            if same is None:
                 distinct.append(candidate)
+            else:
+                same.ends += candidate.ends
         return distinct
 
     def _rank(self, maps: list[Map]) -> list[Map]:

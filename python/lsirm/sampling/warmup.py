@@ -103,7 +103,7 @@ def _tune_hamiltonian(
 
 
 def proposal_entries(design: Design) -> dict[str, list[int]]:
-    """For each kind of parameter that Metropolis walks, its entries in the core's proposal sizes."""
+    """For each kind of parameter that Metropolis walks, its entries among the proposal sizes."""
     free, slots = design.blueprint.free_slots, design.slots
     entries = {"ability": list(range(len(free), len(free) + len(design.traits)))}
     if design.model.dims:
