@@ -5,6 +5,7 @@ python bench/accuracy.py spike_slab coverage maps mml model_choice
 
 import argparse
 import warnings
+from itertools import product
 from typing import Any
 
 import lsirm
@@ -33,18 +34,21 @@ def spike_slab(sets: int = 100) -> dict[str, Any]:
 
 
 def coverage(sets: int = 1) -> dict[str, float]:
-    """The share of new respondents whose ability lies in their 90% interval."""
+    """The share of new respondents whose ability lies in their 90% interval, after a calibration
+    on 1,000 or 4,000 respondents."""
     models = {"map": Model(), "2pl": Model(dims=0, slopes="free"), "graded": Model(family="graded")}
     results = {}
-    for name, model in models.items():
+    for (name, model), size in product(models.items(), (1000, 4000)):
         covered = []
         for seed in range(sets):
-            data, truth = lsirm.simulate(model, 11_000, 30, seed=seed)
-            fit = lsirm.fit(data.take(np.arange(1000)), model, draws=250, seed=seed, threads=1)
-            scores = fit.score(data.take(np.arange(1000, 11_000)), threads=1)
-            ability = truth["ability"].values[1000:]
+            data, truth = lsirm.simulate(model, size + 10_000, 30, seed=seed)
+            fit = lsirm.fit(
+                data.take(np.arange(size)), model, chains=2, draws=100, seed=seed, threads=1
+            )
+            scores = fit.score(data.take(np.arange(size, len(data))), threads=1)
+            ability = truth["ability"].values[size:]
             covered.append((scores["ability_q05"] < ability) & (ability < scores["ability_q95"]))
-        results[name] = float(np.mean(covered))
+        results[f"{name}, {size}"] = float(np.mean(covered))
     return results
 
 
@@ -94,14 +98,15 @@ def mml(sets: int = 1) -> dict[str, Any]:
 
 
 def model_choice(sets: int = 10) -> dict[str, list[str]]:
-    """For each true model, the simplest within one standard error of the best (1,000 x 30)."""
+    """For each true model, the simplest within one standard error of the best (1,000 x 30,
+    250 draws for each chain)."""
     models = {"rasch": Model(dims=0), "2pl": Model(dims=0, slopes="free")}
     models |= {f"map{dims}": Model(dims=dims) for dims in (1, 2, 3)}
     results: dict[str, list[str]] = {name: [] for name in models}
     for seed in range(sets):
         for name, truth in models.items():
             data = lsirm.simulate(truth, 1000, 30, seed=seed)[0]
-            table = lsirm.compare(data, models, seed=seed, threads=1).loc[list(models)]
+            table = lsirm.compare(data, models, seed=seed, threads=1, draws=250).loc[list(models)]
             results[name].append(str((-table["elpd_diff"] <= table["diff_se"]).idxmax()))
         print(results, flush=True)
     return results

@@ -85,13 +85,15 @@ struct Map {
     const TileView view = tile.view;
     const int dims = kDims ? kDims : view.dims;
     const Lanes start = Kind::kSoftens ? tile.softening : 0;
+    const int stride = has_unit_eta(*view.shape, dims) ? 0 : 1;
+    const Lanes* traits = stride ? tile.eta : &tile.unit_eta;
     Lanes a[kRoom];
     for (int k = 0; k < dims; ++k) a[k] = view.features[k];
     for (int slot = 0; slot < view.slots; ++slot) {
       const Row<gathered> b(view, slot, 0);
       Lanes total = start;
       for (int k = 0; k < dims; ++k) total = Kind::fold(total, a[k], b[k]);
-      tile.eta[slot] = Kind::finish(tile.eta[slot], total, tile.saved[slot]);
+      tile.eta[slot] = Kind::finish(traits[slot * stride], total, tile.saved[slot]);
     }
   }
 

@@ -109,10 +109,13 @@ Lanes Kernel::value(const Layout::Run& run, const float* rows, const Lanes* feat
 
 void Kernel::value_by_item(const Layout::Run& run, const float* rows, const Lanes* features,
                            const RowSums& sums) {
-  for_each_tile(run, Mode::value, rows, features, sums, [&](const Stages&) {
+  for_each_tile(run, Mode::value, rows, features, sums, [&](const Stages& chosen) {
     const TileView view = tile_.view;
-    for (int slot = 0; slot < view.slots; ++slot)
-      view.row_sums[view.row_starts[slot]] += tile_.eta[slot] - log(tile_.divisor[slot]);
+    for (int slot = 0; slot < view.slots; ++slot) {
+      const Lanes divisor = tile_.divisor[slot];
+      view.row_sums[view.row_starts[slot]] +=
+          tile_.eta[slot] - (chosen.small_divisors ? log1p_in_range(divisor - 1.f) : log(divisor));
+    }
   });
 }
 

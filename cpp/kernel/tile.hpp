@@ -41,6 +41,7 @@ struct TileView {
 struct Tile {
   TileView view;
   float softening;            // a Euclidean distance is sqrt(squared distance + this)
+  Lanes unit_eta;             // where all slopes are 1, the traits' part of every slot's eta
   Lanes weight;               // multiplies every residual
   Lanes eta[kTileSlots];      // the family leaves the residual here, or a term of the log
   Lanes divisor[kTileSlots];  // log probability = eta - log(divisor)
@@ -86,10 +87,13 @@ struct StagePair {
   Stage predict = nullptr, accumulate = nullptr;
 };
 
+// Where slopes are 1 and a map follows, the traits' part goes into `unit_eta` alone.
+inline bool has_unit_eta(const Shape& shape, int dims) { return shape.slope_sets == 0 && dims > 0; }
+
 StagePair trait_stages(const Shape& shape, bool gathered);
 StagePair map_stages(Geometry geometry, int dims, Mode mode, bool gathered);
 Stage family_stage(const Shape& shape, Mode mode, bool gathered);
-// Whether the product of a whole tile's divisors is sure to fit in a float.
+// Whether all divisors lie between 1 and 2, which makes their logarithms cheaper.
 bool has_small_divisors(const Shape& shape);
 
 }  // namespace lsirm

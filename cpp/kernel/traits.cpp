@@ -12,7 +12,10 @@ void predict_unit(Tile& tile) {
   const TileView view = tile.view;
   Lanes total = 0.f;
   for (int term : view.shape->terms) total += view.features[view.dims + term];
-  for (Lanes& eta : tile.eta) eta = total;
+  if (has_unit_eta(*view.shape, view.dims))
+    tile.unit_eta = total;
+  else
+    for (Lanes& eta : tile.eta) eta = total;
 }
 
 void accumulate_unit(Tile& tile) {
@@ -57,8 +60,8 @@ void accumulate_sloped(Tile& tile) {
 }  // namespace
 
 StagePair trait_stages(const Shape& shape, bool gathered) {
-  if (shape.nominal || shape.terms.empty()) return {predict_nothing};
   if (shape.slope_sets == 0) return {predict_unit, accumulate_unit};
+  if (shape.nominal || shape.terms.empty()) return {predict_nothing};
   if (gathered) return {predict_sloped<true>, accumulate_sloped<true>};
   return {predict_sloped<false>, accumulate_sloped<false>};
 }

@@ -85,6 +85,12 @@ LSIRM_INLINE Lanes exp(const Lanes& x) {
   return exp2_in_range<accuracy>(max(x, -80.f) * kLog2E);
 }
 
+// log(1 + x), for x from 0 to 1, to 4e-8.
+LSIRM_INLINE Lanes log1p_in_range(const Lanes& x) {
+  return x * polynomial(x, 0.999996423f, -0.49987404f, 0.331798212f, -0.240730583f, 0.16764747f,
+                        -0.0953220182f, 0.0360842177f, -0.00645253436f);
+}
+
 // The logarithm of a long product of positive factors, at the price of one logarithm.
 class LogProduct {
  public:

@@ -31,7 +31,7 @@ def convergence_verdict(diagnostics: pd.DataFrame, sampler: Mapping[str, Any]) -
     if diagnostics["passed"].all():
         return f"Converged: over {len(diagnostics):,} quantities {figures}."
     failed = listing(ess[~diagnostics["passed"]].sort_values().index, 5)
-    if rhat.max() > _CHAINS_DISAGREE and sampler["iterations"] >= 1000 * sampler["thin"]:
+    if rhat.max() > _CHAINS_DISAGREE and sampler["iterations"] >= 500 * sampler["thin"]:
         remedy = (
             "The chains disagree, so the data allow several solutions there. Try fewer dimensions "
             "or traits, slopes='positive' or stronger priors; fit.extend() samples on."

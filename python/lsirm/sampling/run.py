@@ -27,6 +27,7 @@ State: TypeAlias = dict[str, NDArray[Any]]
 
 _METROPOLIS_THIN = 20
 _CHUNK_WORK = 3e8  # answers times gradients
+_COSTLY_WORK = 5e10  # likewise; a minute or two
 _CHUNK_BYTES = 8e6
 _CHAIN_FIELDS = (
     *("values", "scores", "log_likelihood", "random", "step", "length", "gradients"),
@@ -109,6 +110,8 @@ class Run:
             if draws or diagnostics["passed"].all() or record.iterations + record.thin > most:
                 return diagnostics
             worst = diagnostics["ess_bulk"].fillna(0).min()
+            if self._is_hopeless(worst):
+                return diagnostics
             remark = f"worst ESS {worst:.0f} of {ESS_TARGET}"
             # Aim at the target, in steps that neither overshoot a noisy estimate nor crawl.
             growth = np.clip(1.05 * ESS_TARGET / max(worst, 1), 1.2, 2)
@@ -117,6 +120,14 @@ class Run:
                 record.halve()
                 self.filled = record.draws
             target = max(record.draws + 1, iterations // record.thin)
+
+    def _is_hopeless(self, worst_ess: float) -> bool:
+        """Whether a costly run would still be far from the target at the default cap."""
+        settings = self.job.settings
+        used = self.record.iterations / settings.cap
+        work = self.job.answers * sum(chain.gradients for chain in self.chains)
+        far = used >= 0.05 and worst_ess / used < ESS_TARGET / 2
+        return settings.max_iterations is None and work > _COSTLY_WORK and far
 
     def _fill(self, target: int, after_chunk: Callable[[Run], None], remark: str) -> None:
         job, record, lead = self.job, self.record, self.chains[0]

@@ -15,8 +15,8 @@ from lsirm.sampling.monitor import Monitor
 from lsirm.sampling.search import Map
 
 _WINDOW = 24  # iterations between two changes of the trajectory's length
-_FEWEST_WINDOWS, _MOST_WINDOWS = 2, 6
-_SHORTEST, _LONGEST = 4.0, 60.0
+_FEWEST_WINDOWS, _MOST_WINDOWS = 2, 4
+_SHORTEST, _LONGEST = 5.0, 30.0
 # Squared jump over twice the variance, for the slow quantities. Cost per effective draw is flat
 # around this, and climbs steeply for much shorter trajectories.
 _SLOW_JUMP = 0.35
@@ -83,23 +83,29 @@ def _adapt(job: Job, chains: list[core.Chain], iterations: int) -> Doubles:
 def _tune_hamiltonian(
     job: Job, chains: list[core.Chain], frame: Frame, monitor: Monitor
 ) -> Doubles:
-    iterations = _WINDOW * max(1, 4 // len(chains))
+    iterations, last_length, last_jump = _WINDOW * max(1, 4 // len(chains)), np.inf, 0.0
     for window in range(_MOST_WINDOWS):
         job.progress.show("Warming up", window, max(window + 1, _FEWEST_WINDOWS))
         draws = _adapt(job, chains, iterations)
         frame.mean(draws.reshape(-1, draws.shape[-1]))
-        quantities = monitor.quantities(draws)
-        jumps = np.square(np.diff(quantities)).mean(axis=(1, 2))
-        variances = quantities.var(axis=(1, 2))
-        relative = np.sort(jumps[variances > 0] / (2 * variances[variances > 0]))
-        slow = relative[: 1 + len(relative) // 100].mean() if len(relative) else _SLOW_JUMP
-        factor = np.clip(np.sqrt(_SLOW_JUMP / max(slow, 1e-6)), 0.8, 2)
-        length = float(np.clip(chains[0].length * factor, _SHORTEST, _LONGEST))
+        length, jump = chains[0].length, _slow_jump(monitor.quantities(draws))
+        # Chains in separate modes look slow at any length. Growth must pay for itself.
+        futile = length > 1.3 * last_length and jump / length < 0.7 * last_jump / last_length
+        factor = 1 if futile else np.clip(np.sqrt(_SLOW_JUMP / jump), 0.8, 2)
         for chain in chains:
-            chain.length = length
-        if window + 1 >= _FEWEST_WINDOWS and (factor < 1.4 or length == _LONGEST):
+            chain.length = float(np.clip(length * factor, _SHORTEST, _LONGEST))
+        if window + 1 >= _FEWEST_WINDOWS and chains[0].length < 1.4 * length:
             break
+        last_length, last_jump = length, jump
     return draws
+
+
+def _slow_jump(quantities: Doubles) -> float:
+    """Over the slowest hundredth of the quantities."""
+    jumps = np.square(np.diff(quantities)).mean(axis=(1, 2))
+    variances = quantities.var(axis=(1, 2))
+    relative = np.sort(jumps[variances > 0] / (2 * variances[variances > 0]))
+    return max(1e-6, float(relative[: 1 + len(relative) // 100].mean())) if len(relative) else 1.0
 
 
 def proposal_entries(design: Design) -> dict[str, list[int]]:
