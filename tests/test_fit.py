@@ -250,6 +250,9 @@ def test_impossible_models_are_refused(settings, message):
         ({"model": Model(q=TWO)}, "Only the Q-matrix has x, y, z"),
         ({"model": Model(family="nominal")}, "no key"),
         ({"model": Model(regress_on="age")}, "age"),
+        ({"model": Model(q=pd.DataFrame({"x1": [1] * 16}))}, "use x1 for another column"),
+        ({"model": Model(dims=0, family="nominal", markers=True)}, "cannot be a marker"),
+        ({"dims": 1}, "go into lsirm.Model"),
     ],
 )
 def test_impossible_settings_are_refused(frame, settings, message):

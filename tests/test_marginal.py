@@ -190,3 +190,27 @@ def test_the_search_rejects_worse_maps(data_folder):
         assert (fit.maps["differing_items"][1:] != "").all()
     first, second = (fit.items[["x1", "x2"]].to_numpy() for fit in fits)
     assert np.abs(first - second).max() < 0.6
+
+
+@pytest.mark.parametrize("settings", [{}, {"markers": True, "marker_means": True}])
+def test_anchored_scores_keep_their_unit(settings):
+    model = Model(dims=0, family="continuous", **settings)
+    frame = 100 * lsirm.simulate(Model(dims=0, family="continuous"), 400, 6, seed=1)[0].to_frame()
+    earlier = quick(frame + 5000, model)
+    later = quick(frame.rename(columns={"item6": "new"}) + 5100, model, anchor=earlier)
+    assert later.items["slope"]["new"] == pytest.approx(1, abs=0.15)
+    gain = later.respondents["ability"].mean() - earlier.respondents["ability"].mean()
+    assert gain == pytest.approx(100, abs=15)
+
+
+def test_what_cannot_anchor_score_or_compare_is_refused(calibration):
+    fit, new, _ = calibration
+    with pytest.raises(ValueError, match="share 0 items"):
+        quick((new.iloc[:50, :3] * np.nan).assign(fresh=[0, 1] * 25), anchor=fit)
+    with pytest.raises(ValueError, match="keeps the earlier fit's gamma"):
+        quick(new, Model(gamma=0.2), anchor=fit)
+    with pytest.raises(ValueError, match="is of other data"):
+        lsirm.compare(new[:1500], {"earlier": fit})
+    recoded = quick(lsirm.read(new[:50], reverse=["item1"]), Model(dims=0), draws=4)
+    with pytest.raises(ValueError, match=r"read with reverse=\.\.\."):
+        recoded.score(new)

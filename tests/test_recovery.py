@@ -150,3 +150,10 @@ def test_group_means_are_per_group():
     fit = lsirm.fit(frame, Model(dims=0, regress_on="school"), chains=2, draws=100, seed=1)
     gap = fit.draws["regression"].sel(covariate="school[south]").mean()
     assert gap == pytest.approx(2 * np.sqrt(2 / np.pi), abs=0.2)
+
+
+def test_a_reversed_marker_turns_its_trait_around():
+    frame = lsirm.simulate(Model(dims=0, family="graded"), 400, 6, seed=1, sigma=2)[0].to_frame()
+    frame["item1"] = 3 - frame["item1"]
+    fit = lsirm.fit(frame, Model(dims=0, family="graded", markers=True), draws=50, seed=1)
+    np.testing.assert_allclose(fit.extend(10).items["slope"], [1, -1, -1, -1, -1, -1], atol=0.4)

@@ -128,3 +128,11 @@ def test_reversed_items_are_named(data_folder):
         )
     named = ", ".join(items.index[items["reversed"] == 1])
     assert f"against the rest of their trait: {named}." in fit.verdict
+
+
+@pytest.mark.filterwarnings("ignore::lsirm.ConvergenceWarning")
+def test_nominal_choices_with_a_map(data_folder):
+    data = lsirm.read(data_folder / "sat12_raw.csv", key=data_folder / "sat12_key.csv", score=False)
+    fit = lsirm.fit(data, Model(family="nominal"), chains=1, draws=20, starts=0, seed=1)
+    right = (data.to_frame() == pd.Series(data.key)).sum(axis=1)
+    assert fit.respondents["ability"].corr(right) > 0.7

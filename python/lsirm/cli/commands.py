@@ -26,7 +26,7 @@ def check(arguments: Namespace, console: Console) -> Status:
 def score(arguments: Namespace, console: Console) -> Status:
     outputs.claim([arguments.out], arguments.overwrite, [arguments.file, arguments.fit])
     fit = inputs.load_fit(arguments.fit)
-    used = [name for name in inputs.RECODING if inputs.RECODED.format(name) in fit.responses.notes]
+    used = fit.responses.recoded
     forgotten = " and ".join(f"--{name}" for name in used if getattr(arguments, name) is None)
     if forgotten and not arguments.already_coded:
         raise ValueError(

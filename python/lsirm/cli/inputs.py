@@ -20,8 +20,6 @@ from lsirm.model import Model, Priors
 from lsirm.results import Fit, load
 
 STORED = "stored"  # as --q: the Q-matrix in the file of responses
-RECODING = ("missing", "reverse", "key")  # options that new answers to the same items need too
-RECODED = "Recoded with --{}."  # the note that they leave in a fit
 
 
 def given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -66,8 +64,7 @@ def read_for(
     if "nominal" in families:
         options["score"] = False
     responses = read(path, **options)
-    used = [n for n in RECODING if options.get(n) and (n != "key" or options["score"])]
-    return replace(responses, notes=(*responses.notes, *map(RECODED.format, used)))
+    return responses
 
 
 def model_for(responses: Responses, arguments: Namespace, anchor: Fit | None = None) -> Model:

@@ -124,6 +124,7 @@ def read(
         raise ValueError("There are no data: every answer is missing. Check items= and missing=.")
     if covariate_table is not None:
         found.covariates = companions.read_covariates(covariate_table, found.respondents)
+    recodings = {"missing": missing, "reverse": reverse, "key": key if score else None}
     return Responses(
         shapes.sheet_values(found),
         pd.Index(found.items),
@@ -136,6 +137,7 @@ def read(
         found.covariates,
         frozenset(coder.unordered),
         (*table.notes, *coder.notes),
+        tuple(name for name, option in recodings.items() if option is not None),
     )
 
 

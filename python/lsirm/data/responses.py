@@ -42,6 +42,7 @@ class Responses:
         unordered: Text items whose order nobody declared. Their categories are alphabetical,
             which says nothing about which is right or higher: only a nominal model suits them.
         notes: What the reader decided, in plain words, such as title rows that it passed over.
+        recoded: The options of `read` that changed answers, which new answers need too.
     """
 
     values: Values
@@ -53,6 +54,7 @@ class Responses:
     covariates: pd.DataFrame | None = None
     unordered: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
+    recoded: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:

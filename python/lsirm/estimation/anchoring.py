@@ -5,10 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from lsirm._arrays import Doubles
 from lsirm._messages import listing
-from lsirm.data import Responses
+from lsirm.data import Responses, linked_groups
 from lsirm.model import Design, Model
 from lsirm.model.design import Anchor
+from lsirm.model.markers import rescale_traits, shift_traits
+from lsirm.model.naming import total_effects
 from lsirm.results import Fit
 
 _DRAWS_FOR_MEANS = 2000
@@ -18,26 +21,44 @@ def anchor_from(earlier: Fit, model: Model, responses: Responses) -> Anchor:
     if not isinstance(earlier, Fit):
         raise ValueError(f"anchor is {earlier!r}. Give a Fit, such as one from lsirm.load.")
     design = earlier.design
-    shared = ("dims", "geometry", "link", "slope_rule", "traits")
+    shared = ("dims", "geometry", "link", "slope_rule", "traits", "markers")
     if differing := [
         name for name in shared if getattr(model, name) != getattr(design.model, name)
     ]:
         raise ValueError(
             f"An anchored model must match the earlier fit's. It differs in {listing(differing)}."
         )
-    new_items = set(responses.items)
-    common = [int(k) for k in design.answered_items if design.items[k] in new_items]
+    if not isinstance(model.gamma, str) and model.gamma != design.model.gamma:
+        raise ValueError("An anchored fit keeps the earlier fit's gamma. Leave gamma out.")
+    answered = set(responses.items[linked_groups(responses) >= 0])
+    common = [int(k) for k in design.answered_items if design.items[k] in answered]
     if len(common) <= model.dims:  # fewer would leave the map free to turn or flip
         raise ValueError(
-            f"The data share {len(common)} items by name with the earlier fit, and anchoring "
-            f"needs at least {model.dims + 1}. Its items are {listing(design.items)}."
+            f"The data share {len(common)} items with the earlier fit, by name and answered, and "
+            f"anchoring needs at least {model.dims + 1}. Its items are {listing(design.items)}."
         )
     means, rows = earlier.values(_DRAWS_FOR_MEANS).mean(axis=0), design.slots.rows
+    origin, unit = _sampling_scale(design, means)
+    shift_traits(design, means, -origin)
+    rescale_traits(design, means, 1 / unit)
     return Anchor(
         float(means[design.slots.gamma]),
         {design.items[k]: means[rows[k] : rows[k + 1]].tolist() for k in common},
+        origin.tolist(),
+        unit.tolist(),
         {design.items[k]: design.codings[k] for k in common},
     )
+
+
+def _sampling_scale(design: Design, means: Doubles) -> tuple[Doubles, Doubles]:
+    """The origin and unit of the markers' scale. The priors are meant for traits without them."""
+    if design.anchor:
+        return np.array(design.anchor.origin), np.array(design.anchor.unit)
+    unit = np.ones(len(design.traits))
+    for trait, item in design.traits.markers.items():
+        fixed = design.model.slope_rule == "fixed"
+        unit[trait] = design.codings[item].scale if fixed else means[design.slots.deviations[trait]]
+    return total_effects(design, means) @ means[design.slots.regression[:, 0]], unit
 
 
 def check_anchored(design: Design, earlier: Design) -> None:

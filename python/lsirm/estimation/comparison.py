@@ -19,10 +19,11 @@ from lsirm.estimation.fitting import fit_quietly
 from lsirm.model import Design, Model
 from lsirm.model.covariates import with_covariates
 from lsirm.results import Fit
+from lsirm.sampling.checkpoint import data_digest
 from lsirm.sampling.marginal import log_likelihoods, respondent_seeds
 from lsirm.sampling.workers import Workers, thread_limit
 
-_DRAWS = 400
+_DRAWS, _FEWEST_DRAWS = 400, 40  # with fewer there is no tail to judge, and K-fold takes over
 _NODES = 48  # effective, for each draw; the draws share their points
 _FINE_NODES = 2048  # once, to correct the error that the draws then have in common
 _RESPONDENTS_AT_ONCE = 4096
@@ -67,6 +68,10 @@ def compare(
         raise ValueError("models must map names to models, such as {'rasch': Model(dims=0)}.")
     if strays := [name for name, model in models.items() if not isinstance(model, Model | Fit)]:
         raise ValueError(f"{listing(strays)} in models is neither a Model nor a Fit.")
+    if "checkpoint" in options:
+        raise ValueError(
+            "A checkpoint is for one fit. Fit each model with its own, and pass the fits."
+        )
     plain = {name: m.model if isinstance(m, Fit) else m for name, m in models.items()}
     responses = with_covariates(data, [c for model in plain.values() for c in model.covariates])
     if folds is not None:
@@ -117,12 +122,14 @@ def compare(
 def _design(name: str, model: Model | Fit, responses: Responses) -> Design:
     if isinstance(model, Model):
         return Design.for_data(model, responses)[0]
-    own = model.responses
-    if not own.items.equals(responses.items) or not np.array_equal(
-        own.answered, responses.answered
-    ):
+    if _content(model.design, model.responses) != _content(model.design, responses):
         raise ValueError(f"The fit {name!r} is of other data. Give its Model, to fit it to these.")
     return model.design
+
+
+def _content(design: Design, responses: Responses) -> object:
+    known = responses.items.tolist() == list(design.items)
+    return known and data_digest(design, responses, design.encode(responses))
 
 
 def _predict(fit: Fit, responses: Responses, threads: int | None) -> _Predictions:
@@ -141,7 +148,9 @@ def _predict(fit: Fit, responses: Responses, threads: int | None) -> _Prediction
             table += fine - table[:1] + fit.design.log_jacobians(some)
             varies = np.ptp(table, axis=0) > 1e-4  # an empty row has no tail to fit
             log_weights, k = np.full(table.T.shape, -np.log(len(draws))), np.zeros(len(rows))
-            if varies.any():
+            if len(draws) < _FEWEST_DRAWS:
+                k[:] = np.inf
+            elif varies.any():
                 log_weights[varies], k[varies] = array_stats.psislw(table.T[varies], axis=-1)
             in_sample = logsumexp(table, axis=0) - np.log(len(draws))
             parts.append([logsumexp(table.T + log_weights, axis=1), in_sample, k])

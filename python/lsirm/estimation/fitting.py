@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from lsirm._messages import ConvergenceWarning, DataWarning, require_count
+from lsirm._messages import ConvergenceWarning, DataWarning, listing, require_count
 from lsirm.data import Responses
 from lsirm.estimation import notes
 from lsirm.estimation.anchoring import anchor_from, check_anchored
@@ -96,11 +96,16 @@ def fit_quietly(
     proposals: Mapping[str, float] | None = None,
     memory: float = 256,
     categories_of: Design | None = None,
+    **unknown: Any,
 ) -> tuple[Fit, list[str]]:
     """The fit, and the warnings about its data that `fit` issues.
 
     `categories_of` is the design of the data that these are a part of.
     """
+    if unknown:
+        raise ValueError(
+            f"fit has no option {listing(unknown)}. Settings of the model go into lsirm.Model(...)."
+        )
     if model is None:
         model = anchor.model if isinstance(anchor, Fit) else Model()
     if not isinstance(model, Model):
@@ -116,6 +121,8 @@ def fit_quietly(
     settings = Settings(
         method, chains, draws, seed, starts, thin, max_iterations, proposals, memory
     )
+    if isinstance(anchor, Fit):
+        data = anchor.like_own_responses(data)
     responses = with_covariates(data, model.covariates)
     fixed = None if anchor is None else anchor_from(anchor, model, responses)
     design, coded = Design.for_data(model, responses, fixed, categories_of)

@@ -77,9 +77,7 @@ class Blueprint:
             self._free(group.slopes, Kind.NORMAL, priors.slope)
             return
         unit = is_trait & ((rule == "fixed") | np.isin(terms, np.flatnonzero(traits.too_few_items)))
-        marker_of_term = np.array([traits.markers.get(term, -1) for term in group.shape.terms])
-        is_marker = (group.items[:, None] == marker_of_term)[:, None, :]
-        positive = np.broadcast_to(is_trait & ((rule == "positive") | is_marker), shape)
+        positive = np.broadcast_to(is_trait & (rule == "positive"), shape)
         self._free(group.slopes[~unit & positive], Kind.LOG_NORMAL, priors.log_slope)
         self._free(group.slopes[~unit & ~positive], Kind.NORMAL, priors.slope)
 

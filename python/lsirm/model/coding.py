@@ -76,7 +76,7 @@ def choose_coding(
     `shared_unit` says that some term of the predictor is common to all items.
     """
     names, flat = responses.items.tolist(), _flat(responses)
-    families = _families_by_item(names, family)
+    families = families_by_item(names, family)
     codings = []
     for item, name, place in zip(names, families, _places(responses), strict=True):
         if item in frozen:
@@ -111,7 +111,7 @@ def _share_unit(codings: list[ItemCoding], frozen: Sequence[ItemCoding]) -> list
     return [replace(coding, scale=unit) for coding in codings] if unit else codings
 
 
-def _families_by_item(items: Sequence[str], family: str | Mapping[str, str]) -> list[str]:
+def families_by_item(items: Sequence[str], family: str | Mapping[str, str]) -> list[str]:
     if isinstance(family, str):
         return [family] * len(items)
     if absent := [item for item in items if item not in family]:

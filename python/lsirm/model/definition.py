@@ -219,6 +219,8 @@ def _entries(setting: str, mapping: Any) -> list[tuple[str, Any]]:
 
 
 def _names(names: str | Iterable[object]) -> list[str]:
+    if not isinstance(names, Iterable):
+        raise ValueError(f"{names!r} stands where a name or a list of names must.")
     return [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
 
 

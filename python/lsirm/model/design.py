@@ -28,7 +28,9 @@ class Anchor:
     """What an earlier fit fixes in a new one."""
 
     gamma: float
-    rows: Mapping[str, Sequence[float]]  # the values of the common items
+    rows: Mapping[str, Sequence[float]]  # the values of the common items, as they are sampled
+    origin: Sequence[float]  # from there to the earlier fit's markers: origin + unit * trait
+    unit: Sequence[float]
     codings: Mapping[str, ItemCoding] = field(default_factory=dict, compare=False)
 
 
@@ -75,7 +77,15 @@ class Design:
         model = self.model
         if self.unit != 1 and model.slope_rule == "fixed" and not model.markers:
             model = replace(model, markers=True)  # so that the slopes are 1 in the scores' unit
-        return arrange_traits(model, self.items, set(self.unanswered))
+        traits = arrange_traits(model, self.items, set(self.unanswered))
+        if nominal := [
+            self.items[k] for k in traits.markers.values() if is_nominal(self.codings[k])
+        ]:
+            raise ValueError(
+                f"A nominal item has no single slope, so {listing(nominal)} cannot be a marker. "
+                "Name other markers, or leave the traits standardised."
+            )
+        return traits
 
     @cached_property
     def unit(self) -> float:
@@ -167,7 +177,7 @@ class Design:
         return self.compiled.predict(values, respondents, categories)
 
     def to_dict(self) -> dict[str, Any]:
-        anchor = self.anchor and {"gamma": self.anchor.gamma, "rows": self.anchor.rows}
+        anchor = self.anchor and {k: v for k, v in vars(self.anchor).items() if k != "codings"}
         return {
             "model": self.model.to_dict(),
             "items": list(self.items),

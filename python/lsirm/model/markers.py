@@ -27,28 +27,36 @@ def rescale_traits(design: Design, values: Doubles, unit: Doubles) -> None:
     values[..., slots.regression] *= unit[..., :, None]
 
 
+def shift_traits(design: Design, values: Doubles, shift: Doubles) -> None:
+    """Changes `values` in place, so that traits plus `shift` make the same predictions."""
+    if not shift.any():
+        return
+    slots = design.slots
+    for group in slots.groups:
+        shifts = shift[..., None, None, list(group.shape.terms)]
+        values[..., group.intercepts] -= (values[..., group.slopes] * shifts).sum(axis=-1)
+    passed_on = (values[..., slots.paths] * shift[..., None, :]).sum(axis=-1)
+    values[..., slots.regression[:, 0]] += shift - passed_on
+
+
 def apply_markers(design: Design, values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """The values on the markers' scale, and how traits get there: origin + unit * trait."""
     slots = design.slots
     unit = np.ones((*values.shape[:-1], len(design.traits)))
     origin = np.zeros_like(unit)
-    if not design.traits.markers or design.anchor:
+    if not design.traits.markers:
         return values, origin, unit
-    for trait, item in design.traits.markers.items():
+    if design.anchor:  # the earlier fit's markers set the scale
+        origin[:], unit[:] = design.anchor.origin, design.anchor.unit
+    for trait, item in () if design.anchor else design.traits.markers.items():
         group, coding = slots.groups[slots.item_shapes[item]], design.codings[item]
         row = np.searchsorted(group.items, item)
         slope = values[..., group.slopes[row, 0, group.shape.terms.index(trait)]]
         unit[..., trait] = slope * coding.scale
         if design.model.marker_means:
-            origin[..., trait] = (
-                coding.centre + coding.scale * values[..., group.intercepts[row, 0]]
-            )
+            intercept = values[..., group.intercepts[row, 0]]
+            origin[..., trait] = coding.centre + coding.scale * intercept
     values = values.copy()
     rescale_traits(design, values, unit)
-    if design.model.marker_means:
-        for group in slots.groups:
-            shifts = origin[..., None, None, list(group.shape.terms)]
-            values[..., group.intercepts] -= (values[..., group.slopes] * shifts).sum(axis=-1)
-        passed_on = (values[..., slots.paths] * origin[..., None, :]).sum(axis=-1)
-        values[..., slots.regression[:, 0]] += origin - passed_on
+    shift_traits(design, values, origin)
     return values, origin, unit

@@ -15,6 +15,11 @@ from lsirm.model.design import Design, is_nominal
 from lsirm.model.families import FAMILIES
 from lsirm.model.slots import Group
 
+_RANGES: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("gamma", "sigma", "residual_sd"), (0, np.inf)),
+    **dict.fromkeys(("guessing", "upper"), (0, 1)),
+}
+
 
 @dataclass
 class Variable:
@@ -213,8 +218,14 @@ def _checked_cells(name: str, value: Any, shape: tuple[int, ...]) -> Doubles:
     except (TypeError, ValueError):
         wanted = f"one number or an array of shape {shape}" if shape else "one number"
         raise ValueError(f"{name} must be {wanted}.") from None
-    if name in ("gamma", "sigma", "guessing", "upper", "residual_sd") and (cells < 0).any():
-        raise ValueError(f"{name} is {value!r}, and cannot be below 0.")
+    low, high = _RANGES.get(name, (-np.inf, np.inf))
+    if (
+        np.isnan(cells).all()
+        or np.isinf(cells).any()
+        or (cells < low).any()
+        or (cells > high).any()
+    ):
+        raise ValueError(f"{name} is {value!r}. It must be finite, and from {low} to {high}.")
     return cells
 
 

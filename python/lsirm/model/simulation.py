@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from lsirm._arrays import Doubles, Floats
 from lsirm._messages import require_count
 from lsirm.data import MAX_CATEGORIES, Responses
 from lsirm.data.limits import check_size
-from lsirm.model.coding import ItemCoding
+from lsirm.model.coding import ItemCoding, families_by_item
 from lsirm.model.covariates import choose_columns, covariate_matrix
 from lsirm.model.definition import Model
 from lsirm.model.design import Design, is_nominal
@@ -66,7 +66,7 @@ def simulate(
     responses = Responses(
         answers, pd.Index(names), people, covariates=covariates if model.covariates else None
     )
-    codings = [_coding(model, name, categories) for name in names]
+    codings = [_coding(name, categories) for name in families_by_item(names, model.family)]
     design = Design(model, names, codings, choose_columns(responses, model.covariates))
     naming = Naming(design)
 
@@ -137,20 +137,21 @@ def _item_names(model: Model, items: int | Sequence[str] | None, respondents: in
     )
     if items is None:
         items = len(known) or 20
-    if not isinstance(items, Sequence):
+    if isinstance(items, str) or not isinstance(items, Iterable):
         require_count("items", items, 1)
+        items = int(items)
         check_size(respondents, items, respondents * items)
         if known and items != len(known):
             raise ValueError(f"items is {items}, but the model names {len(known)} items.")
         return known or [f"item{k + 1}" for k in range(items)]
-    if len(set(items)) < len(items):
+    names = [str(item) for item in items]
+    if len(set(names)) < len(names):
         raise ValueError("items must not repeat a name.")
-    check_size(respondents, len(items), respondents * len(items))
-    return [str(item) for item in items]
+    check_size(respondents, len(names), respondents * len(names))
+    return names
 
 
-def _coding(model: Model, item: str, categories: int) -> ItemCoding:
-    family = model.family if isinstance(model.family, str) else model.family[item]
+def _coding(family: str, categories: int) -> ItemCoding:
     answers = FAMILIES[family].answers
     count = {"binary": 2, "continuous": 0}.get(answers, categories)
     return ItemCoding(family, tuple(range(count)), 0 if answers == "unordered" else None)

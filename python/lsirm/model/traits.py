@@ -31,6 +31,12 @@ class Traits:
 
 def arrange_traits(model: Model, items: Sequence[str], unanswered: Collection[str]) -> Traits:
     names = model.traits
+    taken = {name + suffix for name in names for suffix in ("_sd", "_q05", "_q95")}
+    taken |= {"answered", "sd", *(f"x{k + 1}" for k in range(model.dims))}
+    if clashes := sorted(taken & set(names)):
+        raise ValueError(
+            f"The tables use {listing(clashes)} for another column. Give the trait another name."
+        )
     place = {item: index for index, item in enumerate(items)}
     loads = _match_q(model, items)
 

@@ -17,7 +17,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from lsirm._arrays import Doubles, Floats
-from lsirm._messages import require_count
+from lsirm._messages import require_choice, require_count
 from lsirm._native import core
 from lsirm.data import Responses
 from lsirm.model import Design, Model
@@ -103,7 +103,7 @@ class Fit:
     @cached_property
     def _slab_shares(self) -> Doubles | None:
         """The probability of the slab given each draw of gamma, which beats counting indicators."""
-        if self.model.gamma != "spike_slab":
+        if self.model.gamma != "spike_slab" or self.design.anchor:
             return None
         priors, log_gamma = self.model.priors, np.log(self.draws["gamma"].values / self.design.unit)
         slab, spike = (
@@ -117,6 +117,8 @@ class Fit:
     def summary(self, *names: str) -> pd.DataFrame:
         """Mean, deviation and 90% interval of the named parameters, or of all but the items'."""
         general = [str(n) for n, draws in self.draws.items() if "item" not in draws.dims]
+        for name in names:
+            require_choice("The parameter", name, [str(known) for known in self.draws])
         return tables.summary_table(self.draws, list(names) or general)
 
     def loadings(self, rotation: str = "oblimin") -> pd.DataFrame:
@@ -158,7 +160,17 @@ class Fit:
         return Naming(self.design).values({n: v.values[at] for n, v in self.draws.items()})
 
     def _new_responses(self, data: Any) -> Responses:
-        return self.responses if data is None else with_covariates(data, self.model.covariates)
+        return self.responses if data is None else self.like_own_responses(data)
+
+    def like_own_responses(self, data: Any) -> Responses:
+        """New data as `Responses`, unless it is unclear whether they were recoded as the fit's."""
+        if self.responses.recoded and not isinstance(data, Responses):
+            options = ", ".join(f"{name}=..." for name in self.responses.recoded)
+            raise ValueError(
+                f"The fit's data were read with {options}, which these may need too. Pass "
+                f"lsirm.read(data, {options}), or lsirm.read(data) if they are already recoded."
+            )
+        return with_covariates(data, self.model.covariates)
 
     def score(self, data: Any, *, threads: int | None = None) -> pd.DataFrame:
         """A table like `respondents` for new data, with items matched by name."""

@@ -31,6 +31,7 @@ def write(parts: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
         "key": dict(responses.key),
         "unordered": sorted(responses.unordered),
         "data_notes": list(responses.notes),
+        "recoded": list(responses.recoded),
     }
     header = {
         "lsirm_format": FORMAT,
@@ -90,6 +91,7 @@ def _parts(tree: xr.DataTree) -> dict[str, Any]:
         _group_to_frame(groups["covariates"]).set_axis(labels) if "covariates" in groups else None,
         frozenset(settings["unordered"]),
         tuple(settings["data_notes"]),
+        tuple(settings["recoded"]),
     )
     flat_labels = labels.to_flat_index().rename(None)
     return {name: _group_to_frame(groups[name]) for name in _TABLES} | {

@@ -130,7 +130,7 @@ class Frame:
         """Takes aligned draws (in rows) to an orientation that does not depend on the seed."""
         mean = values.mean(axis=0, dtype=np.float64)
         signs = np.ones(len(self.slopes))
-        for trait in self.flippable:
+        for trait in set(self.flippable) - set(self.design.traits.markers):  # those point the way
             slots = self.slopes[trait]
             sums = values[:, slots] @ self._direction[slots]
             # A balanced scale sums to 0 but for noise. Then its first clear slope decides.

@@ -14,6 +14,9 @@ import numpy as np
 
 from lsirm._files import replacing
 from lsirm._messages import listing
+from lsirm.data import Responses
+from lsirm.model import Design
+from lsirm.model.coding import Coded
 from lsirm.model.covariates import covariate_matrix
 from lsirm.sampling.job import Job
 from lsirm.sampling.run import Run, State
@@ -85,20 +88,23 @@ class Checkpoint:
             np.savez(file, allow_pickle=False, **header, **state)
 
 
+def data_digest(design: Design, responses: Responses, coded: Coded) -> str:
+    values, digest = responses.values, hashlib.sha256()
+    if not isinstance(values, np.ndarray):
+        digest.update(values.indptr.astype(np.int64).data)
+        digest.update(values.indices.astype(np.int64).data)
+    digest.update(np.nan_to_num(coded.values, nan=np.inf).data)  # NaN has many bit patterns
+    digest.update(covariate_matrix(responses, design.columns).tobytes())
+    return digest.hexdigest()
+
+
 def job_identity(job: Job) -> dict[str, str]:
     """All that decides the draws, apart from how many there are."""
-    values, data = job.responses.values, hashlib.sha256()
-    places = () if isinstance(values, np.ndarray) else (values.indptr, values.indices)
-    for array in (
-        *(p.astype(np.int64) for p in places),
-        np.nan_to_num(job.coded.values, nan=np.inf),
-    ):
-        data.update(np.asarray(array).data)
-    data.update(covariate_matrix(job.responses, job.design.columns).tobytes())
-    design = job.design.to_dict()
-    model = hashlib.sha256(json.dumps([design.pop("model"), design.pop("anchor")]).encode())
-    data.update(json.dumps(design).encode())
-    settings = asdict(job.settings)
+    design, settings = job.design.to_dict(), asdict(job.settings)
     del settings["draws"], settings["max_iterations"]
-    identity = {"data": data.hexdigest(), "model": model.hexdigest()}
-    return identity | {name: json.dumps(value) for name, value in settings.items()}
+    parts = {
+        "model": [design.pop("model"), design.pop("anchor")],
+        "data": [design, data_digest(job.design, job.responses, job.coded)],
+    }
+    digests = {k: hashlib.sha256(json.dumps(v).encode()).hexdigest() for k, v in parts.items()}
+    return digests | {name: json.dumps(value) for name, value in settings.items()}

@@ -42,12 +42,18 @@ class Settings:
             if (value := getattr(self, name)) is not None or name == "chains":
                 require_count(name, value, *span)
                 object.__setattr__(self, name, int(value))
+        if not isinstance(self.proposals, Mapping | None):
+            raise ValueError("proposals must map names to sizes, such as {'easiness': 0.4}.")
         if self.proposals and self.method != "metropolis":
             raise ValueError("proposals are the step sizes of method='metropolis'. Add that.")
         sizes = {f"The proposal for {name}": v for name, v in (self.proposals or {}).items()}
         for name, size in (sizes | {"memory": self.memory}).items():
             if not isinstance(size, Real) or not 0 < float(size) < math.inf:
                 raise ValueError(f"{name} is {size!r}. It must be a positive number.")
+        # Plain numbers, so that they can be saved.
+        object.__setattr__(self, "memory", float(self.memory))
+        given = self.proposals and {name: float(size) for name, size in self.proposals.items()}
+        object.__setattr__(self, "proposals", given)
 
     @property
     def cap(self) -> int:

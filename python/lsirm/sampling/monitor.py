@@ -44,7 +44,7 @@ class Monitor:
         self._pairs = _pairs(design.answered_items if movable.any() else np.empty(0, int))
         self._pairs = self._pairs[:, movable[self._pairs].any(axis=0)]
         watched[slots.positions] = False
-        watched[slots.deviations[list(design.traits.markers)]] = design.anchor is None
+        watched[slots.deviations[list(design.traits.markers)]] = True
 
         self._cells: dict[str, tuple[Integers, ...]] = {}
         found = []
@@ -116,7 +116,7 @@ class Monitor:
     def _held_by_markers(self) -> list[str]:
         """Sampled, but constant on the markers' scale."""
         held: list[str] = []
-        for trait, item in self.design.traits.markers.items():
+        for trait, item in () if self.design.anchor else self.design.traits.markers.items():
             held += self.naming.labels("slope", (np.array([item]), np.array([trait])))
             if self.design.model.marker_means:
                 first = self.design.codings[item].categories[1:2]

@@ -162,7 +162,8 @@ class Run:
 
     def reorient(self) -> None:
         """Settles the orientation, for the draws so far and for any that follow."""
-        transform = self.frame.orientation(self.record.values.reshape(-1, len(self.reference)))
+        draws = self.record.values.reshape(-1, len(self.reference))
+        transform = self.frame.orientation(draws)
         self.record.reorient(self.frame, transform)
         self.frame.move_items(transform, self.reference)
 
