@@ -219,6 +219,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--sets", nargs="+", choices=SAMPLER_SETS, default=SAMPLER_SETS[:2], help="for samplers")
     add("--mirt-sets", nargs="+", choices=MIRT_SETS, default=MIRT_SETS)
     add("--mirt-limit", type=float, default=600, help="seconds after which a mirt is stopped")
+    add("--seeds", type=int, choices=SEEDS, default=SEEDS[-1], help="how many for lsirm")
     add("--shorten", type=int, choices=[1, 5, 20], default=1, help="divides samplers and mlsirm")
     return parser.parse_args()
 
@@ -236,6 +237,7 @@ def plan(arguments: argparse.Namespace, skipped: dict[str, str]) -> list[Run]:
             runs += (
                 x for data in arguments.mirt_sets for x in mirt_runs(data, arguments.mirt_limit)
             )
+    runs = [run for run in runs if run.settings.get("seed", 1) <= arguments.seeds]
     return sorted(runs, key=lambda run: run.is_ours)
 
 

@@ -114,7 +114,7 @@ def _against_the_rest(rows: Integers, items: Integers, scores: Doubles, count: i
         errors = np.sqrt(np.bincount(items, products**2, count) + 1e-12)
         return np.asarray(np.bincount(items, products, count) / errors)
 
-    against = agreement(np.ones(count)) < 0
+    against = agreement(np.ones(count)) < -2
     if not against.any():
         return against
     # Reversed items blur the plain sum, so weigh each item by its agreement until that settles.
