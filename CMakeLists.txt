@@ -52,6 +52,10 @@ foreach(kernel IN LISTS LSIRM_KERNELS)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC warns of its own vector types as Eigen uses them.
     target_compile_options(${core} PUBLIC -Wno-ignored-attributes -Wno-psabi)
+    if(kernel STREQUAL "avx512")
+      # GCC 12 also warns of the undefined values in its own AVX-512 header.
+      target_compile_options(${core} PUBLIC -Wno-uninitialized -Wno-maybe-uninitialized)
+    endif()
   endif()
   lsirm_warnings(${core})
   if(OpenMP_CXX_FOUND)
