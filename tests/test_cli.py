@@ -83,7 +83,7 @@ def test_fit_has_every_option_of_the_library():
         *inspect.signature(lsirm.read).parameters,
         *inspect.signature(fit_quietly).parameters,
     }
-    not_for_files = {"source", "data", "model", "absent", "categories_of"}
+    not_for_files = {"source", "data", "model", "absent", "categories_of", "unknown"}
     assert not {n for n in wanted - not_for_files if not {n, n.removesuffix("s")} & options}
 
 

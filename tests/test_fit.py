@@ -94,8 +94,10 @@ def test_a_small_budget_thins_respondents_and_keeps_their_summaries(simulated):
 
 
 @quiet
-def test_metropolis_tunes_or_takes_its_proposals(frame):
-    fit = lsirm.fit(frame, method="metropolis", draws=400, proposals={"easiness": 0.05}, seed=1)
+def test_metropolis_tunes_or_takes_its_proposals(simulated):
+    fit = lsirm.fit(
+        simulated[0], method="metropolis", draws=400, proposals={"easiness": 0.05}, seed=1
+    )
     assert fit.sampler["proposals"]["easiness"] == pytest.approx(0.05)
     rates = fit.acceptance
     assert rates.pop("easiness") > 0.8

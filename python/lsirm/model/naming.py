@@ -78,7 +78,7 @@ class Naming:
     def _variable(self, name: str, *dims: str, elsewhere: float = np.nan) -> Variable:
         if name not in self.variables:
             shape = [len(self.coords[dim]) for dim in dims]
-            cells = np.full(shape, -1), np.ones(shape), np.full(shape, elsewhere)
+            cells = np.full(shape, -1), np.ones(shape), np.full(shape, elsewhere, float)
             self.variables[name] = Variable(dims, *cells)
         return self.variables[name]
 

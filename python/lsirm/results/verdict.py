@@ -31,7 +31,8 @@ def convergence_verdict(diagnostics: pd.DataFrame, sampler: Mapping[str, Any]) -
     if diagnostics["passed"].all():
         return f"Converged: over {len(diagnostics):,} quantities {figures}."
     failed = listing(ess[~diagnostics["passed"]].sort_values().index, 5)
-    if rhat.max() > _CHAINS_DISAGREE and sampler["iterations"] >= 500 * sampler["thin"]:
+    long_run = sampler["method"] == "hmc" and sampler["iterations"] >= 500  # a walk is just slow
+    if long_run and rhat.max() > _CHAINS_DISAGREE:
         remedy = (
             "The chains disagree, so the data allow several solutions there. Try fewer dimensions "
             "or traits, slopes='positive' or stronger priors; fit.extend() samples on."
