@@ -82,6 +82,16 @@ def test_the_cap_returns_the_fit_with_a_warning(frame):
 
 
 @quiet
+def test_a_costly_hopeless_run_stops_early_unless_the_cap_was_given(frame, monkeypatch):
+    monkeypatch.setattr("lsirm.sampling.run._COSTLY_WORK", 0)
+    monkeypatch.setattr("lsirm.sampling.run.ESS_TARGET", 10**6)
+    monkeypatch.setattr("lsirm.sampling.monitor.ESS_TARGET", 10**6)
+    options = {"model": Model(dims=0), "chains": 1, "seed": 1}
+    assert 500 <= lsirm.fit(frame, **options).sampler["iterations"] < 1000
+    assert lsirm.fit(frame, max_iterations=2000, **options).sampler["iterations"] == 2000
+
+
+@quiet
 def test_a_small_budget_thins_respondents_and_keeps_their_summaries(simulated):
     full, thin = (lsirm.fit(simulated[0], draws=200, seed=1, memory=m) for m in (256, 0.2))
     assert thin.respondent_draws.nbytes < 0.25e6

@@ -25,6 +25,7 @@ from lsirm.sampling.warmup import new_chains, proposal_entries, warm_up
 
 State: TypeAlias = dict[str, NDArray[Any]]
 
+_FIRST_DRAWS = 1.5 * ESS_TARGET  # of all chains, before the first check
 _METROPOLIS_THIN = 20
 _CHUNK_WORK = 3e8  # answers times gradients
 _COSTLY_WORK = 5e10  # likewise; a minute or two
@@ -101,7 +102,7 @@ class Run:
     def sample(self, draws: int | None, after_chunk: Callable[[Run], None]) -> pd.DataFrame:
         """Up to `draws` for each chain, or until convergence. Returns the diagnostics."""
         record, most = self.record, self.job.settings.cap
-        first = max(100, math.ceil(1.5 * ESS_TARGET / len(self.chains)))
+        first = max(100, math.ceil(_FIRST_DRAWS / len(self.chains)))
         target = draws or record.draws or max(4, min(first, most // record.thin))
         remark = ""
         while True:
