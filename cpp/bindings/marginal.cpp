@@ -62,8 +62,7 @@ void bind_marginal(py::module_& module) {
       .def("approximate_draws", approximate_draws)
       .def_property_readonly("values",
                              [](const ModeSearch& search) { return to_array(search.values()); })
-      .def_property_readonly("has_dense_information", &ModeSearch::has_dense_information)
-      .def_readonly("evaluations", &ModeSearch::evaluations);
+      .def_property_readonly("has_dense_information", &ModeSearch::has_dense_information);
 }
 
 }  // namespace lsirm

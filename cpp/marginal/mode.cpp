@@ -88,7 +88,6 @@ ModeSearch::Evaluation ModeSearch::evaluate(const Vector& point, Effort effort, 
       products[task].add(gradients);
     }
   });
-  ++evaluations;
   if (informs) {
     const Vector prior =
         prior_precisions(problem.model).array() + (want == Want::information ? 0 : kCaution);

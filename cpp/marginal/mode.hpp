@@ -23,8 +23,6 @@ class ModeSearch {
   Matrix approximate_draws(int count, int nodes, std::uint64_t seed);
   bool has_dense_information() const { return information_.is_dense(); }
 
-  int evaluations = 0;
-
  private:
   struct Evaluation {
     double log_density;
