@@ -8,7 +8,7 @@ import pandas as pd
 import psutil
 import pytest
 import xarray as xr
-from lsirm.estimation import batches
+from lsirm.estimation import tasks
 
 pytestmark = pytest.mark.filterwarnings("ignore::lsirm.ConvergenceWarning")
 
@@ -31,8 +31,8 @@ def assert_same(fits, others):
 @pytest.fixture
 def fitted(monkeypatch):
     """The names of the data sets that are really fitted in this process."""
-    calls, real = [], batches._fit_one
-    monkeypatch.setattr(batches, "_fit_one", lambda t, n: calls.append(t.name) or real(t, n))
+    calls, real = [], tasks._fit_one
+    monkeypatch.setattr(tasks, "_fit_one", lambda t, n: calls.append(t.name) or real(t, n))
     return calls
 
 
@@ -155,7 +155,7 @@ def test_cores_are_not_oversubscribed(count, cores, each, monkeypatch):
 
         return run
 
-    monkeypatch.setattr(batches, "Parallel", parallel)
+    monkeypatch.setattr(tasks, "Parallel", parallel)
     fit_many(forms(1) * count, threads=cores)
     assert shares == {(min(count, cores), each)}
 

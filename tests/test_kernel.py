@@ -11,7 +11,8 @@ from lsirm import Model, Priors
 from lsirm._native import KERNELS
 from lsirm.model import Design
 from lsirm.model.covariates import covariate_matrix
-from lsirm.model.naming import Naming, total_effects, trait_factor
+from lsirm.model.naming import Naming
+from lsirm.model.population import total_effects, trait_factor
 from plain_model import log_likelihood
 from scipy import stats
 
@@ -61,7 +62,7 @@ class Case:
         random = np.random.default_rng(1)
         self.point = self.problem.point(self.design.start(coded.counts))
         self.point += random.normal(0, 0.3, len(self.point))
-        width = model.dims + len(self.design.traits)
+        width = self.design.width
         self.scores = random.normal(0, 0.5, (respondents, width)).astype(np.float32).astype(float)
 
     def families(self, model):

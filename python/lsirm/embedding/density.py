@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from lsirm._arrays import Doubles
 from lsirm.model import Design, Model
-from lsirm.model.covariates import covariate_matrix, with_covariates
+from lsirm.model.covariates import with_covariates
+from lsirm.model.definition import model_or_default
 from lsirm.model.markers import apply_markers
-from lsirm.model.naming import Naming, total_effects, trait_factor
+from lsirm.model.naming import Naming
+from lsirm.model.population import respondent_features
 from lsirm.model.simulation import respondent_dataset
 
 _LEADING = {1: (), 2: ("draw",), 3: ("chain", "draw")}
@@ -34,14 +36,12 @@ class LogDensity:
     """
 
     def __init__(self, data: Any, model: Model | None = None) -> None:
-        self.model = Model() if model is None else model
-        if not isinstance(self.model, Model):
-            raise ValueError(f"model is {model!r}. Give an lsirm.Model.")
+        self.model = model_or_default(model)
         self.responses = with_covariates(data, self.model.covariates)
         self._design, coded = Design.for_data(self.model, self.responses)
         self._problem = self._design.problem(self.responses, coded)
         self._start = self._problem.point(self._design.start(coded.counts))
-        self._scores_shape = (len(self.responses), self.model.dims + len(self._design.traits))
+        self._scores_shape = (len(self.responses), self._design.width)
         self.size = len(self._start) + int(np.prod(self._scores_shape))
 
     def __call__(self, point: ArrayLike) -> tuple[float, Doubles]:
@@ -67,14 +67,10 @@ class LogDensity:
         design, dims = self._design, self.model.dims
         free, scores = self._split(points, most_axes=3)
         values = np.apply_along_axis(self._problem.values, -1, free)
-        covariates = covariate_matrix(self.responses, design.columns)
-        terms = np.column_stack([np.ones(len(covariates)), covariates])
-        effects = total_effects(design, values) @ values[..., design.slots.regression]
-        traits = terms @ effects.mT + scores[..., dims:] @ trait_factor(design, values).mT
+        features = respondent_features(design, values, self.responses, scores)
         values, origin, unit = apply_markers(design, values)
-        traits = origin[..., None, :] + unit[..., None, :] * traits
-        positions = scores[..., :dims] * self.model.priors.respondent_position
-        features, leading = np.concatenate([positions, traits], axis=-1), _LEADING[free.ndim]
+        features[..., dims:] = origin[..., None, :] + unit[..., None, :] * features[..., dims:]
+        leading = _LEADING[free.ndim]
         respondents = respondent_dataset(design, self.responses.respondents, features, leading)
         return Naming(design).dataset(values, leading).merge(respondents)
 

@@ -90,7 +90,7 @@ class LatentSpaceTransformer(TransformerMixin, BaseEstimator):  # type: ignore[m
         """The traits, and then the axes of the map."""
         check_is_fitted(self, "fit_")
         model = self.fit_.model
-        return np.array([*model.traits, *(f"x{k + 1}" for k in range(model.dims))], object)
+        return np.array([*model.traits, *model.axes], object)
 
     def _responses(self, X: Any, reset: bool = False) -> Responses:
         validate_data(self, X, reset=reset, skip_check_array=True)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,17 +12,32 @@ from lsirm._arrays import Doubles
 from lsirm._messages import listing
 from lsirm.data import Responses, linked_groups
 from lsirm.model import Design, Model
+from lsirm.model.covariates import with_covariates
 from lsirm.model.design import Anchor
 from lsirm.model.markers import rescale_traits, shift_traits
-from lsirm.model.naming import total_effects
+from lsirm.model.population import total_effects
 from lsirm.results import Fit
 
 _DRAWS_FOR_MEANS = 2000
 
 
+def default_model(anchor: object) -> Model:
+    """For a caller who gave none. Anything but a `Fit` is refused as an anchor."""
+    if anchor is None:
+        return Model()
+    if not isinstance(anchor, Fit):
+        raise ValueError(f"anchor is {anchor!r}. Give a Fit, such as one from lsirm.load.")
+    return anchor.model
+
+
+def responses_for(data: Any, covariates: Sequence[str], anchor: Fit | None) -> Responses:
+    """Any data as `Responses`, unless they may need the recoding that the anchor's data had."""
+    if isinstance(anchor, Fit) and anchor.responses.recoded:
+        data = anchor.like_own_responses(data)
+    return with_covariates(data, covariates)
+
+
 def anchor_from(earlier: Fit, model: Model, responses: Responses) -> Anchor:
-    if not isinstance(earlier, Fit):
-        raise ValueError(f"anchor is {earlier!r}. Give a Fit, such as one from lsirm.load.")
     design = earlier.design
     shared = ("dims", "geometry", "link", "slope_rule", "traits", "markers")
     if differing := [
@@ -69,7 +87,7 @@ def check_anchored(design: Design, earlier: Design) -> None:
     changed = [
         name
         for name, new, old in zip(names, here, there, strict=True)
-        if _shape(design, new) != _shape(earlier, old)
+        if design.group_of(new).shape != earlier.group_of(old).shape
         or (family if isinstance(family, str) else family[name]) != earlier.codings[old].family
     ]
     if changed:
@@ -83,7 +101,3 @@ def check_anchored(design: Design, earlier: Design) -> None:
             f"No common item measures {listing(np.array(design.traits.names)[~measured])}, so it "
             "cannot be put on the earlier scale. Add a common item for each trait."
         )
-
-
-def _shape(design: Design, item: int) -> object:
-    return design.slots.groups[design.slots.item_shapes[item]].shape

@@ -2,86 +2,29 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
-import json
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import LokyBackend, get_active_backend
 
 from lsirm._messages import ConvergenceWarning, DataWarning, listing, require_count
-from lsirm.data import Responses
+from lsirm.estimation.anchoring import default_model, responses_for
 from lsirm.estimation.fitting import fit_quietly
+from lsirm.estimation.tasks import FitFailure, Task, run_tasks
 from lsirm.model import Model
-from lsirm.model.covariates import with_covariates
 from lsirm.results import Fit, load
 from lsirm.sampling.job import Settings
 from lsirm.sampling.progress import Progress
 from lsirm.sampling.workers import thread_limit
 
 Folder = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class FitFailure:
-    """Stands in for the fit of a data set that could not be fitted.
-
-    Attributes:
-        name: The data set's key, or its position counted from 0.
-        error: The name of the exception's type.
-        message: What went wrong.
-    """
-
-    name: str
-    error: str
-    message: str
-    converged = False  # so that one test picks the usable fits out of a batch
-
-    @classmethod
-    def of(cls, name: str, error: Exception) -> FitFailure:
-        return cls(name, type(error).__name__, str(error))
-
-
-@dataclass(frozen=True, eq=False)
-class _Task:
-    """All that a worker needs, so that it need not see the caller's files."""
-
-    name: str
-    responses: Responses
-    model: Model
-    settings: Mapping[str, Any]
-    anchor: Fit | None
-    checkpoint: Path | None
-
-    def identity(self) -> dict[str, str]:
-        """All that decides the result, as it is kept in the saved fit."""
-        data, values = self.responses, self.responses.values
-        arrays = (
-            (values,)
-            if isinstance(values, np.ndarray)
-            else (values.indptr, values.indices, values.data)
-        )
-        anchor = self.anchor and [self.anchor.design.items, self.anchor.values(1).tolist()]
-        covariates = None if data.covariates is None else data.covariates.to_dict("list")
-        labels = [data.items.tolist(), data.respondents.tolist(), sorted(data.unordered)]
-        identity = {name: json.dumps(value) for name, value in self.settings.items()}
-        return identity | {
-            "data": _digest([labels, dict(data.categories), dict(data.key), covariates], *arrays),
-            "model": _digest(self.model.to_dict()),
-            "anchor": _digest(anchor),
-        }
-
-
-_Outcome = tuple[str, Fit | FitFailure, list[str]]  # with the warnings about its data
 
 
 def fit_many(
@@ -122,10 +65,8 @@ def fit_many(
     named, cores, settings = _named(datasets), thread_limit(threads), _checked_settings(options)
     if seed is not None:
         require_count("seed", seed, 0)
-    if anchor is not None and not isinstance(anchor, Fit):
-        raise ValueError(f"anchor is {anchor!r}. Give a Fit, such as one from lsirm.load.")
-    if model is None:
-        model = Model() if anchor is None else anchor.model
+    usual = default_model(anchor)
+    model = usual if model is None else model
     models = list(model) if isinstance(model, Sequence) else [model] * len(named)
     if len(models) != len(named) or not all(isinstance(each, Model) for each in models):
         raise ValueError(f"model must be an lsirm.Model, or a list of {len(named)} of them.")
@@ -134,13 +75,13 @@ def fit_many(
     tasks = []
     for (name, data), own_model in zip(named.items(), models, strict=True):
         try:
-            responses = with_covariates(data, own_model.covariates)
+            responses = responses_for(data, own_model.covariates, anchor)
         except Exception as error:
             results[name] = FitFailure.of(name, error)
             continue
         own_settings = settings | {"seed": None if seed is None else _seed_for(seed, name)}
         state = None if checkpoint is None else batch_file(checkpoint, name, ".checkpoint")
-        task = _Task(name, responses, own_model, own_settings, anchor, state)
+        task = Task(name, responses, own_model, own_settings, anchor, state)
         if out is not None and not overwrite and batch_file(out, name).exists():
             results[name] = _reuse(task, batch_file(out, name))
         else:
@@ -152,7 +93,7 @@ def fit_many(
     cautions: dict[str, list[str]] = {}
     with Progress(progress) as bar:
         bar.show("Fitting", len(results), len(named))
-        for name, result, noted in _outcomes(tasks, cores):
+        for name, result, noted in run_tasks(tasks, cores):
             if out is not None and isinstance(result, Fit):
                 result.save(batch_file(out, name))
             results[name], cautions[name] = result, noted
@@ -186,8 +127,7 @@ def _checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     defaults = {entry.name: parameters[entry.name].default for entry in fields(Settings)}
     if unknown := options.keys() - defaults.keys():
         raise ValueError(f"fit_many has no option {listing(sorted(unknown))}. See its help.")
-    settings = asdict(Settings(**{**defaults, **options}))
-    return settings | {"memory": float(settings["memory"])}
+    return asdict(Settings(**{**defaults, **options}))
 
 
 def _seed_for(seed: int, name: str) -> int:
@@ -195,14 +135,7 @@ def _seed_for(seed: int, name: str) -> int:
     return int(sequence.generate_state(1, np.uint64)[0] >> 1)
 
 
-def _digest(description: object, *arrays: Any) -> str:
-    digest = hashlib.sha256(json.dumps(description, default=str).encode())
-    for array in arrays:
-        digest.update(np.nan_to_num(array, nan=np.inf).astype(np.float64, order="C").data)
-    return digest.hexdigest()
-
-
-def _reuse(task: _Task, path: Path) -> Fit:
+def _reuse(task: Task, path: Path) -> Fit:
     saved, wanted = load(path), task.identity()
     if task.settings["seed"] is None:
         del wanted["seed"]
@@ -214,45 +147,6 @@ def _reuse(task: _Task, path: Path) -> Fit:
             "Choose another folder, delete that file, or pass overwrite=True."
         )
     return saved
-
-
-def _outcomes(tasks: list[_Task], cores: int) -> Iterator[_Outcome]:
-    """As they finish. A worker that dies costs only the data set that kills it when tried alone."""
-    backend, configured = get_active_backend()
-    jobs = configured or min(cores, len(tasks))
-    # Spare local cores go to the fits. A cluster's slots are one core each.
-    threads = max(1, cores // jobs) if isinstance(backend, LokyBackend) and jobs > 0 else 1
-    waiting, alone = {task.name: task for task in tasks}, False
-    while waiting:
-        attempt = list(waiting.values())[: 1 if alone else None]
-        parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        try:
-            for outcome in parallel(delayed(_fit_one)(task, threads) for task in attempt):
-                del waiting[outcome[0]]
-                yield outcome
-            alone = False
-        except Exception as error:
-            if alone:
-                name = waiting.pop(attempt[0].name).name
-                yield name, FitFailure.of(name, error), []
-            alone = not alone
-
-
-def _fit_one(task: _Task, threads: int) -> _Outcome:
-    try:
-        result, cautions = fit_quietly(
-            task.responses,
-            task.model,
-            threads=threads,
-            progress=False,
-            anchor=task.anchor,
-            checkpoint=task.checkpoint,
-            **task.settings,
-        )
-    except Exception as error:
-        return task.name, FitFailure.of(task.name, error), []
-    sampler = {**result.sampler, "batch": task.identity()}
-    return task.name, replace(result, sampler=sampler), cautions
 
 
 def _warn(results: Mapping[str, Fit | FitFailure], cautions: Mapping[str, list[str]]) -> None:

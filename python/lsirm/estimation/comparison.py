@@ -13,11 +13,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from lsirm._arrays import Doubles, Integers
-from lsirm._messages import ConvergenceWarning, listing, require_count
+from lsirm._messages import ConvergenceWarning, DataWarning, listing, require_count
 from lsirm.data import Responses
+from lsirm.estimation.anchoring import responses_for
 from lsirm.estimation.fitting import fit_quietly
 from lsirm.model import Design, Model
-from lsirm.model.covariates import with_covariates
 from lsirm.results import Fit
 from lsirm.sampling.checkpoint import data_digest
 from lsirm.sampling.marginal import log_likelihoods, respondent_seeds
@@ -73,7 +73,8 @@ def compare(
             "A checkpoint is for one fit. Fit each model with its own, and pass the fits."
         )
     plain = {name: m.model if isinstance(m, Fit) else m for name, m in models.items()}
-    responses = with_covariates(data, [c for model in plain.values() for c in model.covariates])
+    covariates = [name for model in plain.values() for name in model.covariates]
+    responses = responses_for(data, covariates, options.get("anchor"))
     if folds is not None:
         require_count("folds", folds, 2, len(responses))
     seed = secrets.randbits(32) if seed is None else seed
@@ -84,11 +85,15 @@ def compare(
             "probability cannot be compared, so give it one kind of family throughout."
         )
 
-    found, converged = {}, {}
+    found, converged, cautions = {}, {}, []
     for name, model in models.items():
         if not isinstance(model, Fit):
-            model = fit_quietly(responses, model, seed=seed, threads=threads, **options)[0]
+            model, noted = fit_quietly(responses, model, seed=seed, threads=threads, **options)
+            designs[name] = model.design  # now with its anchor, for the folds
+            cautions += noted
         found[name], converged[name] = _predict(model, responses, threads), model.converged
+    for caution in dict.fromkeys(cautions):
+        warnings.warn(caution, DataWarning, stacklevel=2)
     elpds = {name: predictions.elpd for name, predictions in found.items()}
     if folds is None and any(
         (p.pareto_k > _UNRELIABLE_K).mean() > _UNRELIABLE_SHARE for p in found.values()
@@ -167,7 +172,7 @@ def _k_fold(
 ) -> tuple[dict[str, Doubles], dict[str, bool]]:
     fold_of = np.random.default_rng(seed).permutation(len(responses)) % folds
     tasks = [(name, np.flatnonzero(fold_of == fold)) for name in designs for fold in range(folds)]
-    options = {**options, "seed": seed, "threads": 1, "progress": False}
+    options = {**options, "seed": seed, "threads": 1, "progress": False, "anchor": None}
     results = Parallel(n_jobs=thread_limit(threads))(
         delayed(_left_out)(responses, designs[name], rows, options) for name, rows in tasks
     )

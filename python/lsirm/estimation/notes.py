@@ -9,6 +9,7 @@ from lsirm._arrays import Booleans, Doubles, Integers
 from lsirm._messages import listing
 from lsirm.data import linked_groups
 from lsirm.model import Design
+from lsirm.model.design import is_nominal
 from lsirm.model.families import FAMILIES
 from lsirm.sampling.alignment import Frame
 from lsirm.sampling.job import Job
@@ -38,7 +39,7 @@ def data_warnings(job: Job) -> list[str]:
             f"Nobody answered {listing(design.unanswered)}. Such items keep their prior and stay "
             "out of the convergence checks."
         )
-    by_category = [FAMILIES[c.family].answers in ("ordered", "unordered") for c in design.codings]
+    by_category = [FAMILIES[c.family].by_category for c in design.codings]
     rare = (counts < _RARE) & (np.arange(counts.shape[1]) < sizes[:, None])
     rare &= (by_category & ~constant & counts.any(axis=1))[:, None]
     if rare.any():
@@ -82,7 +83,7 @@ def model_notes(job: Job) -> list[str]:
 def _reversed_items(job: Job) -> list[str]:
     """Judged on the answers, because fixed or positive slopes cannot show a reversal."""
     design, source = job.design, job.responses.values
-    if (design.model.exploratory or 0) > 1:
+    if design.model.has_factors:
         return []
     step = job.answers // _ANSWERS_FOR_DIRECTIONS + 1
     if isinstance(source, np.ndarray):
@@ -98,7 +99,7 @@ def _reversed_items(job: Job) -> list[str]:
     answered = np.maximum(np.bincount(items, minlength=count), 1)
     scores -= (np.bincount(items, scores, count) / answered)[items]
     scores /= np.sqrt(np.bincount(items, scores**2, count) / answered + 1e-12)[items]
-    ordered = np.array([FAMILIES[c.family].answers != "unordered" for c in design.codings])
+    ordered = np.array([not is_nominal(c) for c in design.codings])
     found = np.zeros(count, bool)
     for members in design.traits.loads.T[: len(design.traits)]:
         own = (members & ordered)[items]

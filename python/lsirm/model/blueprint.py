@@ -33,7 +33,7 @@ class Blueprint:
         priors, anchors = model.priors, np.isin(slots.rows[:-1], list(held))
         self.geometry = GEOMETRIES.index(model.geometry)
         self.dims, self.traits, self.covariates = model.dims, len(traits), 1 + len(columns)
-        self.exploratory = (model.exploratory or 0) > 1 and not anchors.any()
+        self.exploratory = model.has_factors and not anchors.any()
         self.position_deviation = priors.respondent_position
         self.products = traits.products
         self.shapes = [group.shape for group in slots.groups]

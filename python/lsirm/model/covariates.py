@@ -62,7 +62,7 @@ def choose_columns(responses: Responses, names: Sequence[str]) -> list[Column]:
             columns.append(Column(name, float(numbers.mean()), float(numbers.std())))
             continue
         groups = pd.Categorical(series).remove_unused_categories()
-        levels = [str(level) for level in groups.categories]
+        levels = groups.categories.astype(str).tolist()
         if len(levels) > MAX_CATEGORIES:
             raise ValueError(
                 f"Covariate {name!r} has {len(levels):,} groups; the limit is {MAX_CATEGORIES}."

@@ -71,9 +71,19 @@ class Model:
     def traits(self) -> tuple[str, ...]:
         if self.q is not None:
             return tuple(self.q.columns)
-        if (self.exploratory or 1) > 1:
+        if self.has_factors:
             return tuple(f"factor{k + 1}" for k in range(self.exploratory or 1))
         return ("ability",)
+
+    @property
+    def axes(self) -> list[str]:
+        """The names of the map's dimensions."""
+        return [f"x{k + 1}" for k in range(self.dims)]
+
+    @property
+    def has_factors(self) -> bool:
+        """Whether there are several exploratory factors, which can be rotated."""
+        return (self.exploratory or 0) > 1
 
     @property
     def slope_rule(self) -> str:
@@ -210,6 +220,14 @@ class Model:
             self._set("regress_on", {k: _names(v) for k, v in self.regress_on.items()})
         elif self.regress_on is not None:
             self._set("regress_on", _names(self.regress_on))
+
+
+def model_or_default(model: object) -> Model:
+    if model is None:
+        return Model()
+    if not isinstance(model, Model):
+        raise ValueError(f"model is {model!r}. Give an lsirm.Model, and other settings by name.")
+    return model
 
 
 def _entries(setting: str, mapping: Any) -> list[tuple[str, Any]]:

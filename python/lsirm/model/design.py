@@ -15,11 +15,12 @@ from lsirm._messages import listing
 from lsirm._native import core
 from lsirm.data import Responses
 from lsirm.model.blueprint import Blueprint
-from lsirm.model.coding import Coded, ItemCoding, choose_coding, common_unit, encode
+from lsirm.model.choosing import choose_coding
+from lsirm.model.coding import Coded, ItemCoding, common_unit, encode
 from lsirm.model.covariates import Column, choose_columns, covariate_matrix
 from lsirm.model.definition import Model
 from lsirm.model.families import FAMILIES
-from lsirm.model.slots import Slots
+from lsirm.model.slots import Group, Slots
 from lsirm.model.traits import Traits, arrange_traits
 
 
@@ -51,9 +52,10 @@ class Design:
         anchor: Anchor | None = None,
         whole: Design | None = None,
     ) -> tuple[Design, Coded]:
-        """`whole` is the design of the data that these are a part of, whose categories hold."""
+        """`whole` is the design of the data that these are a part of, whose choices hold."""
         items = responses.items.tolist()
         shares = model.dims > 0 or model.slope_rule == "fixed"
+        anchor = whole.anchor if whole else anchor
         frozen = anchor.codings if anchor else {}
         codings = whole.codings if whole else choose_coding(responses, model.family, frozen, shares)
         coded = encode(responses, codings)
@@ -87,6 +89,11 @@ class Design:
             )
         return traits
 
+    @property
+    def width(self) -> int:
+        """How many numbers describe a respondent: a position, then traits."""
+        return self.model.dims + len(self.traits)
+
     @cached_property
     def unit(self) -> float:
         """What a predictor of 1 in the core is for users."""
@@ -114,6 +121,9 @@ class Design:
     @cached_property
     def answered_items(self) -> Integers:
         return np.flatnonzero(~np.isin(self.items, self.unanswered))
+
+    def group_of(self, item: int) -> Group:
+        return self.slots.groups[int(self.slots.item_shapes[item])]
 
     def places(self, items: pd.Index) -> Integers:
         """Where these items lie among the design's."""

@@ -36,6 +36,11 @@ class Family:
     needs_slopes: bool = False
     decreasing_intercepts: bool = False
 
+    @property
+    def by_category(self) -> bool:
+        """Whether its intercepts are reported one for each category."""
+        return self.answers in ("ordered", "unordered")
+
 
 def _cumulative_logits(counts: Doubles) -> Doubles:
     below = counts.cumsum(axis=1)

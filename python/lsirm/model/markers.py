@@ -41,7 +41,6 @@ def shift_traits(design: Design, values: Doubles, shift: Doubles) -> None:
 
 def apply_markers(design: Design, values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """The values on the markers' scale, and how traits get there: origin + unit * trait."""
-    slots = design.slots
     unit = np.ones((*values.shape[:-1], len(design.traits)))
     origin = np.zeros_like(unit)
     if not design.traits.markers:
@@ -49,7 +48,7 @@ def apply_markers(design: Design, values: Doubles) -> tuple[Doubles, Doubles, Do
     if design.anchor:  # the earlier fit's markers set the scale
         origin[:], unit[:] = design.anchor.origin, design.anchor.unit
     for trait, item in () if design.anchor else design.traits.markers.items():
-        group, coding = slots.groups[slots.item_shapes[item]], design.codings[item]
+        group, coding = design.group_of(item), design.codings[item]
         row = np.searchsorted(group.items, item)
         slope = values[..., group.slopes[row, 0, group.shape.terms.index(trait)]]
         unit[..., trait] = slope * coding.scale

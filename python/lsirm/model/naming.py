@@ -13,6 +13,7 @@ from lsirm._arrays import Doubles, Integers
 from lsirm._messages import listing
 from lsirm.model.design import Design, is_nominal
 from lsirm.model.families import FAMILIES
+from lsirm.model.population import partial_correlations, trait_factor
 from lsirm.model.slots import Group
 
 _RANGES: dict[str, tuple[float, float]] = {
@@ -46,7 +47,7 @@ class Naming:
         model, traits, slots = design.model, design.traits, design.slots
         self.coords: dict[str, Sequence[Any]] = {
             "item": design.items,
-            "dim": [f"x{k + 1}" for k in range(model.dims)],
+            "dim": model.axes,
             "trait": traits.names,
             "other_trait": traits.names,
             "product": traits.product_names,
@@ -96,7 +97,7 @@ class Naming:
     def _name_own(self, group: Group) -> None:
         shape, items, (scale, centre) = group.shape, group.items, self._units(group)
         family = FAMILIES[shape.family]
-        if not _by_category(group):
+        if not family.by_category:
             self.variables["easiness"].put(items, group.intercepts[:, 0], scale, centre)
         if shape.categories and self.coords["category"]:
             reference, others = self._category_places(group)
@@ -139,7 +140,7 @@ class Naming:
         for group in self.design.slots.groups:
             # One figure for an item of several categories. A nominal item's is its reference's.
             sign = -1 if group.shape.nominal else 1
-            if _by_category(group):
+            if FAMILIES[group.shape.family].by_category:
                 arrays["easiness"][..., group.items] = sign * values[..., group.intercepts].mean(-1)
             for k, term in enumerate(group.shape.terms):
                 if group.shape.nominal and term < len(self.design.traits):
@@ -229,13 +230,9 @@ def _checked_cells(name: str, value: Any, shape: tuple[int, ...]) -> Doubles:
     return cells
 
 
-def _by_category(group: Group) -> bool:
-    return FAMILIES[group.shape.family].answers in ("ordered", "unordered")
-
-
 def _category_labels(design: Design) -> list[Any]:
     """The original codes that have an intercept in some item; none if no item needs them."""
-    if not any(map(_by_category, design.slots.groups)):
+    if not any(FAMILIES[group.shape.family].by_category for group in design.slots.groups):
         return []
     labels: dict[Any, None] = {}
     for group in design.slots.groups:
@@ -244,29 +241,3 @@ def _category_labels(design: Design) -> list[Any]:
     if any(isinstance(label, str) for label in labels):
         return list(dict.fromkeys(map(str, labels)))
     return sorted(labels)
-
-
-def residual_factor(partials: Doubles) -> Doubles:
-    """The Cholesky factor of the correlation matrix with these canonical partial correlations."""
-    lower = np.tril(partials, -1)
-    left = np.sqrt(np.cumprod(1 - lower**2, axis=-1) / (1 - lower**2))
-    factor: Doubles = (lower + np.eye(lower.shape[-1])) * left
-    return factor
-
-
-def partial_correlations(correlation: Doubles) -> Doubles:
-    factor = np.linalg.cholesky(correlation)
-    left = np.cumsum(factor[..., ::-1] ** 2, axis=-1)[..., ::-1]
-    return np.asarray(np.tril(factor / np.sqrt(np.where(left > 0, left, 1)), -1))
-
-
-def total_effects(design: Design, values: Doubles) -> Doubles:
-    """(I - paths)^-1."""
-    return np.asarray(np.linalg.inv(np.eye(len(design.traits)) - values[..., design.slots.paths]))
-
-
-def trait_factor(design: Design, values: Doubles) -> Doubles:
-    """The matrix that turns standard normal scores into traits, apart from their means."""
-    slots = design.slots
-    direct = values[..., slots.deviations, None] * residual_factor(values[..., slots.partials])
-    return total_effects(design, values) @ direct if design.model.paths else direct

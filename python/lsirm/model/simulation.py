@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,15 @@ from lsirm._arrays import Doubles, Floats
 from lsirm._messages import require_count
 from lsirm.data import MAX_CATEGORIES, Responses
 from lsirm.data.limits import check_size
+from lsirm.data.names import numbered_items
 from lsirm.model.coding import ItemCoding, families_by_item
-from lsirm.model.covariates import choose_columns, covariate_matrix
-from lsirm.model.definition import Model
+from lsirm.model.covariates import choose_columns
+from lsirm.model.definition import Model, model_or_default
 from lsirm.model.design import Design, is_nominal
 from lsirm.model.families import FAMILIES
 from lsirm.model.markers import apply_markers
-from lsirm.model.naming import Naming, partial_correlations, total_effects, trait_factor
+from lsirm.model.naming import Naming
+from lsirm.model.population import partial_correlations, respondent_features
 from lsirm.model.priors import Kind
 
 _CELLS_AT_ONCE = 1 << 21
@@ -49,10 +52,12 @@ def simulate(
             gamma 1.5, sigma 1, easiness N(1.7 gamma, 1), positions N(0, I), log slopes
             N(0, 0.5²), trait correlations 0.4, and paths and covariates' effects 0.5.
     """
-    model = model or Model()
+    model = model_or_default(model)
     require_count("respondents", respondents, 1)
     require_count("categories", categories, 2, MAX_CATEGORIES)
-    if not 0 <= missing < 1:
+    if seed is not None:
+        require_count("seed", seed, 0)
+    if not isinstance(missing, Real) or not 0 <= float(missing) < 1:
         raise ValueError(
             f"missing is {missing!r}. Give a share from 0 up to, but not including, 1."
         )
@@ -76,12 +81,8 @@ def simulate(
     values = naming.replace(values, {k: v for k, v in parameters.items() if k == "gamma"})
     values = _usual_values(design, values, random)
     values = naming.replace(apply_markers(design, values)[0], parameters)
-    scores = random.normal(size=(respondents, model.dims + len(design.traits)))
-    terms = np.column_stack([np.ones(respondents), covariate_matrix(responses, design.columns)])
-    means = terms @ (total_effects(design, values) @ values[design.slots.regression]).T
-    positions = scores[:, : model.dims] * model.priors.respondent_position
-    traits = means + scores[:, model.dims :] @ trait_factor(design, values).T
-    features = np.hstack([positions, traits]).astype(np.float32)
+    scores = random.normal(size=(respondents, design.width))
+    features = respondent_features(design, values, responses, scores).astype(np.float32)
     step = max(1, _CELLS_AT_ONCE // len(names))
     for first in range(0, respondents, step):
         part = answers[first : first + step]
@@ -124,7 +125,7 @@ def respondent_dataset(
         coords["trait"] = list(names)
     if dims:
         data["respondent_position"] = ((*outer, "dim"), features[..., :dims])
-        coords["dim"] = [f"x{k + 1}" for k in range(dims)]
+        coords["dim"] = design.model.axes
     return xr.Dataset(data, coords)
 
 
@@ -143,7 +144,7 @@ def _item_names(model: Model, items: int | Sequence[str] | None, respondents: in
         check_size(respondents, items, respondents * items)
         if known and items != len(known):
             raise ValueError(f"items is {items}, but the model names {len(known)} items.")
-        return known or [f"item{k + 1}" for k in range(items)]
+        return known or numbered_items(items)
     names = [str(item) for item in items]
     if len(set(names)) < len(names):
         raise ValueError("items must not repeat a name.")

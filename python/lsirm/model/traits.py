@@ -32,7 +32,7 @@ class Traits:
 def arrange_traits(model: Model, items: Sequence[str], unanswered: Collection[str]) -> Traits:
     names = model.traits
     taken = {name + suffix for name in names for suffix in ("_sd", "_q05", "_q95")}
-    taken |= {"answered", "sd", *(f"x{k + 1}" for k in range(model.dims))}
+    taken |= {"answered", "sd", *model.axes}
     if clashes := sorted(taken & set(names)):
         raise ValueError(
             f"The tables use {listing(clashes)} for another column. Give the trait another name."
@@ -55,7 +55,7 @@ def arrange_traits(model: Model, items: Sequence[str], unanswered: Collection[st
     too_few = counts < np.where(related, 2, 3)
     if model.q is None and model.slope_rule == "fixed":
         too_few[:] = False  # the paper's model always estimates sigma
-    if len(names) > 1 and model.exploratory and counts[0] <= 2 * len(names):
+    if model.has_factors and counts[0] <= 2 * len(names):
         raise ValueError(
             f"{counts[0]} items cannot identify {len(names)} exploratory factors, which need at "
             f"least {2 * len(names) + 1}. Ask for fewer factors."

@@ -1,0 +1,83 @@
+"""Mistakes that would otherwise end in a plausible but wrong fit."""
+
+import lsirm
+import numpy as np
+import pandas as pd
+import pytest
+from lsirm import Model
+
+pytestmark = pytest.mark.filterwarnings("ignore::lsirm.ConvergenceWarning")
+
+QUICK = {"chains": 1, "draws": 40, "seed": 1, "threads": 1}
+RASCH, GRADED, CONTINUOUS = (Model(dims=0, family=f) for f in ("binary", "graded", "continuous"))
+
+
+def answers(model):
+    return lsirm.simulate(model, 80, 5, seed=1)[0].to_frame()
+
+
+@pytest.mark.parametrize("model", [GRADED, CONTINUOUS])
+def test_an_id_column_is_no_item(model):
+    frame = answers(model).assign(pupil=np.delete(np.arange(81), 7))
+    with pytest.raises(ValueError, match=r"looks like an id.*id='pupil'"):
+        lsirm.fit(frame, model, **QUICK)
+
+
+def test_sorted_scores_are_no_ids():
+    frame = (1e6 * answers(CONTINUOUS)).round().sort_values("item1", ignore_index=True)
+    assert len(lsirm.fit(frame, CONTINUOUS, **QUICK).items) == 5
+
+
+@pytest.mark.parametrize(("model", "code"), [(CONTINUOUS, -999), (CONTINUOUS, 999), (GRADED, 99)])
+def test_a_missing_code_among_fractions_is_no_answer(model, code):
+    frame = answers(model) / 2
+    frame.iloc[4, 1] = code
+    with pytest.raises(ValueError, match=rf"'item2' has {code} in row 5.*missing=\[{code}\]"):
+        lsirm.fit(frame, model, **QUICK)
+
+
+def test_a_high_score_is_no_missing_code():
+    frame = answers(CONTINUOUS).assign(item2=np.linspace(999, 100, 80))
+    assert lsirm.fit(frame, CONTINUOUS, **QUICK).items["answered"]["item2"] == 80
+
+
+def test_every_entry_point_asks_for_the_anchors_recoding():
+    frame = answers(RASCH)
+    anchor = lsirm.fit(lsirm.read(frame, reverse=["item1"]), RASCH, **QUICK)
+    with pytest.raises(ValueError, match="read with reverse="):
+        lsirm.fit(frame, anchor=anchor, **QUICK)
+    with pytest.raises(ValueError, match="read with reverse="):
+        lsirm.compare(frame, {"rasch": RASCH}, anchor=anchor, **QUICK)
+    with pytest.warns(lsirm.DataWarning, match="read with reverse="):
+        (failure,) = lsirm.fit_many([frame], anchor=anchor, **QUICK)
+    assert isinstance(failure, lsirm.FitFailure)
+
+
+def test_folds_keep_the_anchor():
+    frame = answers(CONTINUOUS)
+    anchor = lsirm.fit(frame, CONTINUOUS, **QUICK)
+    later = frame.assign(item1=frame["item1"] + 5)  # which only free items can follow
+    anchored = lsirm.fit(later, anchor=anchor, **QUICK)
+    table = lsirm.compare(later, {"fit": anchored, "free": CONTINUOUS}, folds=2, **QUICK)
+    by_option = lsirm.compare(later, {"model": CONTINUOUS}, folds=2, anchor=anchor, **QUICK)
+    assert table["elpd_diff"]["fit"] < -100
+    assert by_option["elpd"]["model"] == pytest.approx(table["elpd"]["fit"])
+
+
+def test_compare_warns_of_the_data_once():
+    models = {"rasch": RASCH, "2pl": Model(dims=0, slopes="positive")}
+    with pytest.warns(lsirm.DataWarning, match="same answer to easy") as caught:
+        lsirm.compare(answers(RASCH).assign(easy=1), models, **QUICK)
+    assert [warning.category for warning in caught].count(lsirm.DataWarning) == 1
+
+
+def test_dates_are_groups_of_a_covariate():
+    frame = answers(RASCH).assign(day=pd.to_datetime(["2024-05-01", "2024-06-01"] * 40))
+    fit = lsirm.fit(frame, Model(dims=0, regress_on=["day"]), **QUICK)
+    assert "regression[day[2024-06-01]]" in fit.summary().index
+
+
+@pytest.mark.parametrize("settings", [{"model": 500}, {"missing": "some"}, {"seed": "one"}])
+def test_simulate_names_a_bad_argument(settings):
+    with pytest.raises(ValueError, match=f"^{next(iter(settings))} is"):
+        lsirm.simulate(**settings)
