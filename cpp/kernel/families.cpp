@@ -101,9 +101,12 @@ struct Graded {
     const Lanes too_low = min(upper - kLow, 0.f), too_high = max(lower - kHigh, 0.f);
     upper -= too_low + too_high, lower -= too_low + too_high;
     // Exact even for the force: a rare category is a small difference of two tails.
-    const Tails at_upper = Link::template tails<Accuracy::exact>(min(upper, kHigh + kMargin));
-    const Tails at_lower = Link::template tails<Accuracy::exact>(max(lower, kLow - kMargin));
-    const Lanes is_top = lower<-kFar / 2, is_bottom = upper> kFar / 2;
+    // Both ends are clamped on both sides, since a long slide can throw either out of range.
+    const Tails at_upper =
+        Link::template tails<Accuracy::exact>(min(max(upper, kLow), kHigh + kMargin));
+    const Tails at_lower =
+        Link::template tails<Accuracy::exact>(min(max(lower, kLow - kMargin), kHigh));
+    const Lanes is_top = cell.is(steps), is_bottom = cell.is(0);
     const Lanes probability =
         select(at_lower.below > .5f, at_lower.above - select(is_bottom, 0.f, at_upper.above),
                at_upper.below - select(is_top, 0.f, at_lower.below));
