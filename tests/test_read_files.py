@@ -259,3 +259,20 @@ def test_a_q_matrix_may_have_remarks_marks_or_no_names(saved):
     for faulty, message in [(",2\n", "'2' for item 'q2' under 'skill'"), (",\n", "nothing for")]:
         with pytest.raises(ValueError, match=message):
             read_q(saved(Q.replace(",1\n", faulty, 1)))
+
+
+@pytest.mark.parametrize("skip", [-1, [0], [2, -1], 1.5, True, "1"])
+def test_skip_must_count_lines(saved, skip):
+    with pytest.raises(ValueError, match=r"skip=.*whole number"):
+        read(saved("a,b\n1,0\n0,1\n"), skip=skip)
+
+
+def test_a_numpy_integer_skips_that_many_lines(saved):
+    path = saved("x,y\n1,1\na,b\n1,0\n0,1\n")
+    assert list(read(path, skip=np.int64(2)).items) == ["a", "b"]
+
+
+def test_numeric_ids_that_outgrow_the_first_rows_stay_whole(saved):
+    ids = [*map(str, range(100_000, 100_400)), "12345678", "123456789"]
+    path = saved("id,a,b\n" + "".join(f"{name},1,0\n" for name in ids))
+    assert list(read(path, id="id").respondents) == ids

@@ -73,11 +73,12 @@ def test_order_and_shape_change_no_label(seed, tmp_path):
 
 
 @pytest.mark.parametrize("order", ["by respondent", "by item", "shuffled"])
-def test_long_files_of_many_chunks(order, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("prefix", "slots"), [("student ", 64), ("student ", 512), ("s", 512)])
+def test_long_files_of_many_chunks(order, prefix, slots, tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CELLS", 1)  # chunks of 1,000 rows
-    monkeypatch.setattr(labels, "_MOST_SLOTS", 64)  # labels must compete for slots
+    monkeypatch.setattr(labels, "_MOST_SLOTS", slots)  # labels must compete for slots
     rng = np.random.default_rng(1)
-    ids = [f"{n:03}" if n < 200 else f"student {n}" for n in range(400)]
+    ids = [f"{n:03}" if n < 200 else f"{prefix}{n}" for n in range(400)]
     wide = pd.DataFrame(rng.normal(size=(400, 12)), ids).add_prefix("a long item name ")
     long = wide.stack().rename_axis(["id", "item"]).rename("resp").reset_index()
     if order != "by respondent":

@@ -18,9 +18,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
+from lsirm._messages import require_count
 from lsirm.data.layout import find_decimal
-from lsirm.data.names import Names, fold, listing, tidy
+from lsirm.data.names import Names, as_list, fold, listing, tidy
 from lsirm.data.table import FileOptions, Table, as_frame, counts_rows, frame_table
 from lsirm.data.text import delimited_table, fixed_width_table
 
@@ -43,6 +45,11 @@ def is_path(source: object) -> bool:
 
 def open_table(source: Any, options: FileOptions) -> Table:
     """The table in a file, an open file, a frame or an array."""
+    if is_list_like(options.skip):
+        for line in as_list(options.skip):
+            require_count("A line in skip=", line, 1)
+    elif options.skip is not None:
+        require_count("skip=", options.skip, 0)
     if options.decimal not in (None, ".", ","):
         raise ValueError(f'decimal= must be "." or ",", not {options.decimal!r}.')
     if isinstance(source, io.IOBase):

@@ -75,9 +75,10 @@ class LabelCollector:
         self._runs: list[tuple[NDArray[Any], NDArray[np.intp] | None]] = []  # codes, lengths
         self._rows = 0
         self._count = 0
-        # A cache of labels met before: each slot has a label's integers and its code.
-        self._cached_labels = np.empty((0, 0), np.uint64)
-        self._cached_codes = np.empty(0, np.int32)
+        # Labels met before, a column for each slot. The top bits of a label's hash choose the slot.
+        # Row 0 holds the other bits and then the code, so a short label costs one visit to memory.
+        # The other rows hold its further integers, given which the hash settles the first.
+        self._cache = np.empty((0, 0), np.uint64)
 
     def add(self, column: pd.Series[Any]) -> None:
         lengths = None
@@ -98,25 +99,30 @@ class LabelCollector:
         return (codes + (self._count - len(labels))).astype(np.int32)
 
     def _look_up(self, packed: NDArray[np.uint64]) -> NDArray[np.int32]:
-        if len(self._cached_labels) != len(packed):
+        if len(self._cache) != len(packed):
             size = min(_MOST_SLOTS, 8 << packed.shape[1].bit_length())
-            self._cached_labels = np.full((len(packed), size), ~np.uint64(0))  # never valid text
-            self._cached_codes = np.zeros(size, np.int32)
+            self._cache = np.full((len(packed), size), ~np.uint64(0))
+        no_code = self._cache.shape[1] - 1  # all ones, as in an empty slot
         hashes = packed[0] * _MIXER
         for eight_bytes in packed[1:]:
             hashes = (hashes ^ eight_bytes) * _MIXER
-        hashes >>= np.uint64(65 - len(self._cached_codes).bit_length())
-        slots = hashes.view(np.int64)
-        codes: NDArray[np.int32] = self._cached_codes.take(slots)
-        new = np.flatnonzero(_differ(self._cached_labels.take(slots, axis=1), packed))
-        if len(new):
+        slots = (hashes >> (64 - no_code.bit_length())).view(np.int64)
+        hashes <<= no_code.bit_length()
+        cached = self._cache.take(slots, axis=1, mode="wrap")
+        cached[0] ^= hashes  # leaves the code alone where the rest of the hash agrees
+        missed = cached[0] >= no_code
+        if len(packed) > 1:
+            missed |= _differ(cached[1:], packed[1:])
+        codes: NDArray[np.int32] = cached[0].astype(np.int32)
+        if len(new := np.flatnonzero(missed)):
             local, first = _number(packed[:, new])
             codes[new] = self._register(local, _unpack(packed[:, new[first]]))
-            # Where labels compete for a slot, its label must come from the row whose code won.
-            winners = new[first]
-            self._cached_codes[slots[winners]] = codes[winners]
-            winners = winners[self._cached_codes[slots[winners]] == codes[winners]]
-            self._cached_labels[:, slots[winners]] = packed[:, winners]
+            rows = new[first][codes[new[first]] < no_code]
+            entries = hashes[rows] | codes[rows].astype(np.uint64)
+            self._cache[0, slots[rows]] = entries
+            # Where labels compete for a slot, all of it must come from the row that won.
+            rows = rows[self._cache[0, slots[rows]] == entries]
+            self._cache[1:, slots[rows]] = packed[1:, rows]
         return codes
 
     def finish(self) -> Labels:

@@ -24,7 +24,7 @@ Opener = Callable[[], AbstractContextManager[IO[str]]]
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": layout.SPACES, r"\s+": layout.SPACES}
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 250, 1 << 18
-_WIDEST_PACKED_LABEL = 64
+_WIDEST_PACKED_LABEL = 72
 
 
 def delimited_table(open_text: Opener, options: FileOptions) -> Table:
@@ -78,7 +78,11 @@ def delimited_table(open_text: Opener, options: FileOptions) -> Table:
 
 
 def _skipped(skip: int | Sequence[int] | None) -> set[int]:
-    return set(range(skip)) if isinstance(skip, int) else {line - 1 for line in as_list(skip)}
+    return (
+        set(range(skip))
+        if isinstance(skip, int | np.integer)
+        else {line - 1 for line in as_list(skip)}
+    )
 
 
 def _names(header: layout.Row | None, body: list[layout.Row]) -> list[str]:
@@ -109,6 +113,13 @@ def _parser_settings(notation: Notation, labels: Sequence[int], width: int) -> d
         "decimal": notation.decimal,
         "chunksize": max(1000, BLOCK_CELLS // max(width, 4)),
     }
+
+
+def _room(labels: list[str]) -> int:
+    """Bytes, in eights, for these labels and somewhat longer ones. Numbers lengthen slowly."""
+    longest = max((len(label.encode()) for label in labels), default=0)
+    spare = 1 if all(map(str.isdigit, labels)) else 4
+    return (longest + spare) // 8 * 8 + 8
 
 
 def _fills_its_width(raw: NDArray[np.bytes_]) -> bool:
@@ -144,11 +155,8 @@ class _Delimited:
         """Labels come as bytes of a width that the sample suggests, or as text once one is cut."""
         if any(len(row) > self.width for row in self.sample):
             self._check_widths()  # pandas would only warn of an overlong first row
-        longest = {
-            at: max((len(row[at].encode()) for row in self.sample if at < len(row)), default=0)
-            for at in labels
-        }
-        sizes = {at: (n + 12) // 8 * 8 for at, n in longest.items() if n < _WIDEST_PACKED_LABEL}
+        needed = {at: _room([row[at] for row in self.sample if at < len(row)]) for at in labels}
+        sizes = {at: size for at, size in needed.items() if size <= _WIDEST_PACKED_LABEL}
         dtypes = {at: f"S{sizes[at]}" if at in sizes else str for at in labels}
         for delivered, chunk in enumerate(self._parse(dtypes)):
             packed = (np.ascontiguousarray(chunk[at], f"S{size}") for at, size in sizes.items())
