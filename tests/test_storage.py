@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from lsirm import Model
+from lsirm.results.storage import FORMAT
 from scipy.sparse import csr_array
 
 pytestmark = [
@@ -88,8 +89,17 @@ def test_damaged_foreign_and_newer_files_get_a_clear_error(tmp_path):
         lsirm.load(path)
 
 
-def test_format_1_fit_opens():
-    fit = lsirm.load(SAVED / "fit-format-1.nc")
+def test_a_damaged_state_gets_a_clear_error(tmp_path):
+    lsirm.load(SAVED / "fit-format-1.nc").save(path := tmp_path / "fit.nc")
+    with h5py.File(path, "r+") as file:
+        file["state/npz"][-30:] = 0
+    with pytest.raises(ValueError, match="not a whole fit"):
+        lsirm.load(path)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_fit_of_each_format_opens(version):
+    fit = lsirm.load(SAVED / f"fit-format-{version}.nc")
     assert list(fit.items.index) == ["<script>", "$x_1$", "=1+1", "a/b", "größe", "007"]
     assert fit.responses.key == {"a/b": "y"}
     np.testing.assert_allclose(fit.items["easiness"], fit.draws["easiness"].mean(("chain", "draw")))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from lsirm._files import replacing
 from lsirm.data import Responses
 from lsirm.model import Design
 
-FORMAT = 1
+FORMAT = 2
 _TABLES = ("items", "diagnostics", "maps")
 
 
@@ -48,7 +50,7 @@ def write(parts: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
         # Labels can be of any type, so they are stored once, with the table of respondents.
         "respondent_draws": parts["respondent_draws"].drop_vars("respondent"),
         "observed_data": _answers_to_group(responses),
-        "state": _arrays_to_group(parts["state"]),
+        "state": _state_to_group(parts["state"]),
         **{name: _frame_to_group(frame) for name, frame in frames.items() if frame is not None},
     }
     with replacing(path) as draft:
@@ -62,8 +64,8 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         with xr.open_datatree(path, engine="h5netcdf") as tree:
             version = tree.attrs["lsirm_format"]
             if version <= FORMAT:
-                return _parts(tree.load())
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+                return _parts(tree)
+    except (OSError, KeyError, ValueError, RuntimeError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(
             f"{path} is not a whole fit saved by lsirm: it is cut short, damaged or another kind "
             "of file. Copy it again, or save the fit again."
@@ -75,7 +77,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _parts(tree: xr.DataTree) -> dict[str, Any]:
     settings = json.loads(tree.attrs["settings"])
-    groups = {name: node.to_dataset() for name, node in tree.children.items()}
+    groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
     design, respondents = (
         Design.from_dict(settings["design"]),
         _group_to_frame(groups["respondents"]),
@@ -103,8 +105,22 @@ def _parts(tree: xr.DataTree) -> dict[str, Any]:
         "notes": settings["notes"],
         "sampler": settings["sampler"],
         "sample_stats": groups["sample_stats"],
-        "state": {str(name): array.values for name, array in groups["state"].items()},
+        "state": _group_to_state(groups["state"]),
     }
+
+
+def _state_to_group(state: Mapping[str, Any]) -> xr.Dataset:
+    """As one NumPy archive, since every netCDF variable and dimension costs milliseconds."""
+    archive = io.BytesIO()
+    np.savez(archive, **state)
+    return _arrays_to_group({"npz": np.frombuffer(archive.getbuffer(), np.uint8)})
+
+
+def _group_to_state(group: xr.Dataset) -> dict[str, Any]:
+    if "npz" not in group:  # format 1
+        return {str(name): array.values for name, array in group.items()}
+    with np.load(io.BytesIO(group["npz"].values.data), allow_pickle=False) as archive:
+        return dict(archive)
 
 
 def _arrays_to_group(arrays: Mapping[str, Any]) -> xr.Dataset:
