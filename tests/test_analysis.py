@@ -267,3 +267,11 @@ def test_rasch_estimates_rank_respondents_alike(fit, rasch):
 def test_bad_requests_name_the_cause(fit, call, message):
     with pytest.raises(ValueError, match=message):
         call(fit)
+
+
+@pytest.mark.parametrize("count", [1, 2, 21, 50])
+def test_intervals_are_numpys_quantiles(count):
+    draws = np.random.default_rng(1).normal(size=(count, 4))
+    draws[0, 1] = np.nan
+    expected = np.quantile(draws, [0.05, 0.95], axis=0).T
+    np.testing.assert_allclose(posterior.summarise(draws)[["q05", "q95"]], expected, rtol=1e-12)

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from lsirm._arrays import Doubles, Floats, Integers
 from lsirm._messages import require_count
@@ -87,7 +89,7 @@ def predictive_checks(fit: Fit, replicates: int = 200, seed: int | None = 0) -> 
     observed = scores.observed(rows)
     statistics = _Statistics(scores, observed)
     pieces = list(blocks(fit, rows, min(replicates, 400), predicting=True))
-    found = [statistics.of(observed)]
+    found = [statistics.of(np.nan_to_num(observed))]
     for draws in islice(cycle(zip(*pieces, strict=True)), replicates):
         parts = [scores.replicated(values, features, random) for values, features in draws]
         found.append(statistics.of(np.hstack(parts)))
@@ -114,7 +116,10 @@ class _Statistics:
     def __init__(self, scores: Scores, observed: Floats) -> None:
         self._given = ~np.isnan(observed)
         self.answers = self._given.sum(axis=1)
-        self._scale, self._offsets = scores.scale, scores.centre @ self._given
+        self._all_given, self._offsets = bool(self._given.all()), scores.centre @ self._given
+        # Sums of whole scores are exact in single precision, which saves converting every cell.
+        precision = np.float64 if scores.continuous.any() else np.float32
+        self._scale: NDArray[Any] = scores.scale.astype(precision)
 
         totals = scores.totals(observed)
         if scores.continuous.any():
@@ -136,23 +141,26 @@ class _Statistics:
         self._complete = bool(self._mask.all())
 
     def of(self, scores: Floats) -> tuple[Doubles, Doubles, Floats]:
-        given = np.where(self._given, scores, np.float32(0))
-        bins = np.searchsorted(self._edges, self._scale @ given + self._offsets)
+        """`scores` has no NaN. It is used up."""
+        if not self._all_given:
+            scores *= self._given
+        bins = np.searchsorted(self._edges, self._scale @ scores + self._offsets)
         counts = np.bincount(bins, minlength=len(self.levels)).astype(np.float64)
-        means = ratio(given.sum(axis=1, dtype=np.float64), self.answers)
-        return means, counts, self._correlations(given[self.paired])
+        means = ratio(scores.sum(axis=1, dtype=self._scale.dtype), self.answers)
+        paired = scores if len(self.paired) == len(scores) else scores[self.paired]
+        return means, counts, self._correlations(paired)
 
     def _correlations(self, given: Floats) -> Floats:
         """Each over those who answered both items; 0 where one of the two does not vary."""
-        ends = np.array(self._pairs)
+        ends, products = np.array(self._pairs), given @ given.T
         if self._complete:
-            sums, squares = (x.sum(axis=1)[ends] for x in (given, np.square(given)))
+            sums, squares = given.sum(axis=1)[ends], products.diagonal()[ends]
         else:
             sums, squares = (
                 (x @ self._mask.T)[ends, ends[::-1]] for x in (given, np.square(given))
             )
         means = sums.astype(np.float64) / self.both
-        covariances = (given @ given.T)[self._pairs] / self.both - means.prod(axis=0)
+        covariances = products[self._pairs] / self.both - means.prod(axis=0)
         variances = np.maximum(squares.astype(np.float64) / self.both - np.square(means), 0)
         return np.nan_to_num(ratio(covariances, np.sqrt(variances.prod(axis=0)))).astype(np.float32)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -113,14 +114,20 @@ def map_terms(fit: Fit, values: Doubles, features: Floats) -> Floats:
 def summarise(draws: NDArray[Any], index: pd.Index | None = None, name: str = "") -> pd.DataFrame:
     """Mean, deviation and 90% interval over the first axis, a row for each cell of the others."""
     flat = draws.reshape(len(draws), draws[0].size)
-    summaries = [
-        flat.mean(0, np.float64),
-        flat.std(0, np.float64),
-        *np.quantile(flat, [0.05, 0.95], 0),
-    ]
+    summaries = [flat.mean(0, np.float64), flat.std(0, np.float64), *_interval(flat)]
     suffixes = ["sd", "q05", "q95"]
     names = [name, *(f"{name}_{s}" for s in suffixes)] if name else ["mean", *suffixes]
     return pd.DataFrame(dict(zip(names, summaries, strict=True)), index)
+
+
+def _interval(flat: NDArray[Any]) -> Iterator[Doubles]:
+    """`np.quantile` of each column at 5% and 95%. A vectorised sort beats its partitions."""
+    ordered = flat.T.copy()
+    ordered.sort()
+    for share in (0.05, 0.95):
+        place = share * (len(flat) - 1)
+        low, high = (ordered[:, rank(place)].astype(np.float64) for rank in (floor, ceil))
+        yield np.where(np.isnan(ordered[:, -1]), np.nan, low + (high - low) * (place % 1))
 
 
 def ratio(numerator: Any, denominator: Any) -> Doubles:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from lsirm._arrays import Doubles
+from lsirm._arrays import Doubles, Floats
 from lsirm.data import Responses
 from lsirm.model import Design
 from lsirm.model.covariates import covariate_matrix
@@ -23,6 +21,7 @@ from lsirm.sampling.marginal import (
 from lsirm.sampling.workers import Workers, thread_limit
 
 _ANSWERS_PER_CHUNK = 2_000_000
+_PREDICTIONS_AT_ONCE = 1 << 18  # so that their sums stay in the cache
 
 
 def score(
@@ -62,13 +61,12 @@ def predicted_table(
 ) -> pd.DataFrame:
     """The mean prediction for every item: one column for a binary or continuous item, and one
     for each category of the others."""
-    total: Any = 0
-    for values, features in zip(draws, scores.plausible, strict=True):
-        eta, probabilities = design.predict(values, features)
-        for group in design.slots.groups:
-            if not group.shape.categories:
-                eta[group.items] += values[group.intercepts].astype(np.float32)
-        total = total + np.concatenate([eta[:, None], probabilities], axis=1) / len(draws)
+    width = 1 + max(group.shape.categories for group in design.slots.groups)
+    total = np.empty((len(design.items), width, len(respondents)), np.float32)
+    step = max(32, _PREDICTIONS_AT_ONCE // (len(design.items) * width))
+    for first in range(0, len(respondents), step):
+        run = slice(first, first + step)
+        total[..., run] = _mean_prediction(design, draws, scores.plausible[:, run], width)
     columns = {}
     for item, coding, rows in zip(design.items, design.codings, total, strict=True):
         if not coding.categories:
@@ -80,3 +78,15 @@ def predicted_table(
                 f"{item}={c}": row for c, row in zip(coding.categories, rows[1:], strict=False)
             }
     return pd.DataFrame(columns, respondents)
+
+
+def _mean_prediction(design: Design, draws: Doubles, plausible: Floats, width: int) -> Floats:
+    """Items x (a continuous item's score, then the categories) x respondents."""
+    total = np.zeros((len(design.items), width, plausible.shape[1]), np.float32)
+    continuous = [group for group in design.slots.groups if not group.shape.categories]
+    for values, features in zip(draws, plausible, strict=True):
+        eta, probabilities = design.predict(values, features)
+        total[:, 1:] += probabilities
+        for group in continuous:
+            total[group.items, 0] += eta[group.items] + values[group.intercepts].astype(np.float32)
+    return total / np.float32(len(draws))
