@@ -60,6 +60,15 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
+def test_check_imports_only_what_reading_needs(tmp_path):
+    (path := tmp_path / "answers.csv").write_text("a,b\n1,0\n0,1\n1,1\n")
+    command = [sys.executable, "-X", "importtime", "-m", "lsirm", "check", path]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in ended.stderr.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"xarray", "joblib", "matplotlib"}
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "lsirm", "fit", "--help"]
     ended = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +14,11 @@ from lsirm.cli.parser import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
+    if argv is None:
+        # The process is ours. Searching the libraries for garbage, as they load and again at
+        # exit, would take an eighth of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     arguments = build_parser().parse_args(argv)
     console = Console(arguments)
     module, function = arguments.run.split(":")

@@ -1,4 +1,4 @@
-"""`lsirm check`, `score`, `compare` and `report`."""
+"""`lsirm score`, `compare` and `report`."""
 
 from __future__ import annotations
 
@@ -14,13 +14,6 @@ from lsirm.cli.console import Console, Status
 from lsirm.cli.options import add_model
 from lsirm.model import Model
 from lsirm.results import Fit
-
-
-def check(arguments: Namespace, console: Console) -> Status:
-    q = None if arguments.q == inputs.STORED else arguments.q
-    found = data.check(arguments.file, q=q, **inputs.read_options(arguments))
-    console.result(console.with_spellings(str(found)), found.to_dict())
-    return Status.DONE
 
 
 def score(arguments: Namespace, console: Console) -> Status:

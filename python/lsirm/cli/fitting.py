@@ -11,6 +11,7 @@ from typing import Any
 from lsirm import estimation
 from lsirm.cli import inputs, outputs
 from lsirm.cli.console import Console, Status
+from lsirm.cli.reading import STORED
 from lsirm.data import Responses
 from lsirm.estimation import FitFailure
 from lsirm.estimation.batches import batch_file
@@ -59,7 +60,7 @@ def _prepare(
     model = inputs.model_for(responses, arguments, anchor)
     console.note("\n".join([f"{path}: {responses!r}", *responses.notes]))
     if responses.q is not None and model.q is None:
-        console.note(f"The file's Q-matrix is not in the model. To use it: --q {inputs.STORED}")
+        console.note(f"The file's Q-matrix is not in the model. To use it: --q {STORED}")
     return responses, model
 
 

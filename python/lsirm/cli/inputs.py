@@ -12,6 +12,7 @@ import pandas as pd
 
 from lsirm._messages import listing
 from lsirm.cli.outputs import SAVED_FIT
+from lsirm.cli.reading import STORED, given, read_options
 from lsirm.cli.syntax import for_all_or_by_name
 from lsirm.data import Responses, read, read_q
 from lsirm.data.companions import match_items
@@ -19,33 +20,9 @@ from lsirm.data.names import Names
 from lsirm.model import Model, Priors
 from lsirm.results import Fit, load
 
-STORED = "stored"  # as --q: the Q-matrix in the file of responses
-
-
-def given(arguments: Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
-
 
 def load_fit(path: Path) -> Fit:
     return load(path / SAVED_FIT if path.is_dir() else path)
-
-
-def read_options(arguments: Namespace, regressors: Sequence[str] = ()) -> dict[str, Any]:
-    """The arguments of `read`. `regressors` are covariates, whether or not they were listed."""
-    options = given(arguments, "id", "items", "reverse", "key", "score", "long", "empty_rows")
-    options |= given(arguments, "sheet", "separator", "decimal", "encoding", "header", "skip")
-    covariates: Any = arguments.covariates or []
-    if len(covariates) == 1 and Path(covariates[0]).suffix and Path(covariates[0]).is_file():
-        covariates = Path(covariates[0])
-    else:
-        covariates = list(dict.fromkeys([*covariates, *regressors])) or None
-    return options | {
-        "covariates": covariates,
-        "missing": for_all_or_by_name("--missing", arguments.missing),
-        "categories": for_all_or_by_name("--categories", arguments.categories),
-        "columns": arguments.columns and dict(arguments.columns),
-        "pad_rows": bool(arguments.pad_rows),
-    }
 
 
 def read_for(

@@ -101,7 +101,7 @@ def _draw_map(fit: Fit, title: str | None, path: Path) -> None:
     interaction_map(fit, ax=figure.add_subplot())
     if title:
         figure.suptitle(title)
-    figure.savefig(path, format="png", dpi=150)
+    _save_png(figure, path, 150)
 
 
 def _draw_traces(fit: Fit, path: Path) -> None:
@@ -110,5 +110,13 @@ def _draw_traces(fit: Fit, path: Path) -> None:
     from lsirm.plot import traces
 
     figure = traces(fit)
-    figure.savefig(path, format="png", dpi=100)
+    _save_png(figure, path, 100)
     pyplot.close(figure)
+
+
+def _save_png(figure: Any, path: Path, dpi: int) -> None:
+    """Lays the figure out first, or `savefig` would draw all of it twice."""
+    figure.set_dpi(dpi)
+    figure.get_layout_engine().execute(figure)
+    figure.set_layout_engine(None)
+    figure.savefig(path, format="png", dpi=dpi)

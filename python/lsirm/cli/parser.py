@@ -46,7 +46,7 @@ def build_parser() -> ArgumentParser:
         return added
 
     check = command(
-        "commands:check",
+        "reading:check",
         "show what was understood of a file, and what looks wrong",
         None,
         "answers.csv",
