@@ -11,6 +11,7 @@ leave out imports. A pass is one bare gradient over the same answers; see harnes
 """
 
 import argparse
+import compileall
 import resource
 import secrets
 import subprocess
@@ -35,6 +36,7 @@ from lsirm.model.families import FAMILIES
 SHAPES = {"small": (400, 24), "large": (5000, 40)}
 MOST_FRESH_CELLS = 30_000
 BRIEF = {"chains": 1, "draws": 100, "starts": 0}  # a fixed amount of sampling
+BRIEF_COMPARISON = {"method": "mml", "chains": 1, "draws": 20, "folds": 2, "seed": 1, "threads": 1}
 TIME_SHARE, MEMORY_MB, REPORT_MB = 0.1, 1000, 15  # the targets at 100,000 x 100
 
 COMPANIONS = ("_items", "_key", "_persons", "_qmatrix")
@@ -176,7 +178,13 @@ def families() -> Rows:
 
 
 def scoring() -> Rows:
+    def compare_briefly(x: Input) -> Figures:
+        models = {"map": Model(), "rasch": Model(dims=0)}
+        return in_passes(partial(lsirm.compare, x.data, models, **BRIEF_COMPARISON), x.data)
+
     def compare(x: Input) -> Figures:
+        if x.name != "small":  # it would take longer than all the rest
+            return {}
         models = {"map": x.fit, "rasch": lsirm.fit(x.data, Model(dims=0), "mml", seed=x.seed)}
         # The method is that of the refits, should it fall back on K-fold.
         call = partial(lsirm.compare, x.data, models, seed=1, threads=1, method="mml")
@@ -188,6 +196,7 @@ def scoring() -> Rows:
     for name in ("score", "predict", "plausible_values", "log_likelihood"):
         yield name, partial(on_own_data, name)
     yield "compare, two finished fits", compare
+    yield "compare, mml, 1 x 20, 2 folds", compare_briefly
 
 
 def on_fit(section: str) -> Rows:
@@ -204,13 +213,15 @@ def command_line() -> Rows:
             out = [] if command == "check" else ["--out", Path(folder) / "out"]
             return python("-m", "lsirm", command, *rest, *out)
 
-    brief = [f"--{name}={value}" for name, value in BRIEF.items()] + ["--seed=1"]
+    def spelled(options: dict[str, Any]) -> list[str]:
+        return [f"--{name}={value}" for name, value in options.items()]
+
     commands: dict[str, Callable[[Input], list[Any]]] = {
         "simulate": lambda x: ["simulate", "--respondents", x.respondents, "--items", x.items],
         "check": lambda x: ["check", x.wide],
-        "fit, 1 x 100": lambda x: ["fit", x.wide, *brief],
+        "fit, 1 x 100": lambda x: ["fit", x.wide, *spelled(BRIEF), "--seed=1"],
         "score": lambda x: ["score", x.saved, x.wide],
-        "compare, mml": lambda x: ["compare", x.wide, "--method=mml", "--seed=1"],
+        "compare, mml, 1 x 20, 2 folds": lambda x: ["compare", x.wide, *spelled(BRIEF_COMPARISON)],
         "report": lambda x: ["report", x.saved],
     }
     for name, words in commands.items():
@@ -242,6 +253,7 @@ def inputs(seed: int, fresh: int, folder: Path) -> list[Input]:
 def time_simulated(given: argparse.Namespace, sections: list[str], results: Results) -> None:
     nanoseconds, table = yardstick(), {}
     of_fit.import_libraries()
+    compileall.compile_dir(Path(lsirm.__file__).parent, quiet=1)  # as installing it does
     with tempfile.TemporaryDirectory() as folder:
         columns = inputs(given.seed, given.fresh, Path(folder))
         columns = [x for x in columns if x.name.rstrip("0123456789") in given.inputs]

@@ -12,6 +12,7 @@ from typing import Any
 import lsirm
 import numpy as np
 import pandas as pd
+import xarray as xr
 from harness import cpu_timed
 from lsirm import analysis, plot
 
@@ -88,8 +89,11 @@ SECTIONS: dict[str, dict[str, Job]] = {
 
 def import_libraries() -> None:
     """Those that load on first use, so that no job pays for the others."""
-    for name in ("lsirm.report", "h5netcdf", "h5py", "matplotlib.pyplot", "scipy.stats"):
+    libraries = "h5netcdf", "h5py", "matplotlib.pyplot", "scipy.cluster.hierarchy", "scipy.stats"
+    for name in ("lsirm.report", "statsmodels.multivariate.factor_rotation", *libraries):
         import_module(name)
+    # xarray imports dask, where that is installed, when it first writes.
+    written(lambda path: xr.Dataset({"x": ("y", [1.0])}).to_netcdf(path, engine="h5netcdf"))
 
 
 def run(job: Job, fit: lsirm.Fit) -> dict[str, float]:
