@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.20)
 project(lsirm LANGUAGES CXX)
 
 option(LSIRM_PYTHON "Build the Python modules" OFF)
+option(LSIRM_TESTS "Build the C++ tests, for the first of LSIRM_KERNELS" OFF)
+option(LSIRM_SANITIZE "Stop at the first memory error or undefined behaviour" OFF)
 option(LSIRM_UNITY "Compile sources in batches, which halves a clean build" ON)
 option(LSIRM_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -57,6 +59,15 @@ foreach(kernel IN LISTS LSIRM_KERNELS)
       target_compile_options(${core} PUBLIC -Wno-uninitialized -Wno-maybe-uninitialized)
     endif()
   endif()
+  if(LSIRM_SANITIZE)
+    # The checks left out keep every temporary in memory, which makes the kernel far slower
+    # to compile. A null or wild pointer still stops the program where it is used.
+    set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+        -fno-sanitize=null,alignment,object-size,pointer-overflow
+        -fno-sanitize-address-use-after-scope)
+    target_compile_options(${core} PUBLIC ${sanitizers})
+    target_link_options(${core} PUBLIC ${sanitizers})
+  endif()
   lsirm_warnings(${core})
   if(OpenMP_CXX_FOUND)
     target_link_libraries(${core} PUBLIC OpenMP::OpenMP_CXX)
@@ -79,3 +90,13 @@ endforeach()
 # The core for C++ programs: the most portable build. Link lsirm::avx2 or another to choose.
 list(GET LSIRM_KERNELS 0 portable)
 add_library(lsirm::core ALIAS lsirm_${portable})
+
+if(LSIRM_TESTS)
+  enable_testing()
+  file(GLOB test_sources CONFIGURE_DEPENDS cpp/tests/*.cpp)
+  add_executable(lsirm_tests ${test_sources})
+  set_target_properties(lsirm_tests PROPERTIES UNITY_BUILD ${LSIRM_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(lsirm_tests PRIVATE lsirm::core)
+  lsirm_warnings(lsirm_tests)
+  add_test(NAME core COMMAND lsirm_tests)
+endif()
