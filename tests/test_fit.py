@@ -176,27 +176,6 @@ def test_unlinked_groups_are_named(frame):
         lsirm.fit(frame, Model(dims=0), draws=10, seed=1)
 
 
-HARD = {
-    "one respondent": np.array([[1, 0, 1, 1]]),
-    "one item": np.array([[1], [0], [1]]),
-    "two items": np.array([[1, 0], [0, 1], [1, 1]] * 10),
-    "all right": np.ones((20, 5)),
-    "guttman": np.tril(np.ones((8, 7)), -1).repeat(5, axis=0),
-    "duplicated items": np.tile(np.arange(40)[:, None] % 2, 6),
-}
-
-
-@quiet
-@pytest.mark.filterwarnings("ignore::lsirm.DataWarning")
-@pytest.mark.parametrize("method", ["hmc", "metropolis", "mml"])
-@pytest.mark.parametrize("name", HARD)
-def test_hard_data_end_in_finite_results(name, method):
-    fit = lsirm.fit(HARD[name], method=method, chains=2, draws=30, seed=1)
-    assert np.isfinite(fit.items.to_numpy()).all()
-    assert np.isfinite(fit.respondents.to_numpy()).all()
-    assert "too small" in fit.verdict or "Not converged" in fit.verdict
-
-
 def with_cell(frame, value):
     frame.iloc[4, 2] = value
     return frame

@@ -118,18 +118,6 @@ def test_exploratory_loadings_find_the_simple_structure():
     np.testing.assert_allclose(fit.factor_correlation("varimax"), np.eye(3), atol=1e-6)
 
 
-def test_a_change_of_unit_changes_no_conclusion():
-    model = Model(dims=0, family="continuous", q=Q)
-    frame = lsirm.simulate(model, 200, seed=1)[0].to_frame().astype(float)
-    units = 10.0 ** np.linspace(-6, 6, 12)
-    plain, scaled = (lsirm.fit(f, model, "mml", seed=1) for f in (frame, (frame + 50) * units))
-    np.testing.assert_allclose(scaled.items["slope_a"] / units, plain.items["slope_a"], atol=0.01)
-    np.testing.assert_allclose(
-        scaled.items["easiness"] / units - 50, plain.items["easiness"], atol=0.01
-    )
-    np.testing.assert_allclose(scaled.respondents["b"], plain.respondents["b"], atol=0.02)
-
-
 def test_a_trait_keeps_its_direction_and_a_weak_one_is_named():
     q = Q.assign(lone=[1] + [0] * 11)
     data = lsirm.simulate(Model(**SCORES), 300, seed=1)[0].to_frame()

@@ -73,6 +73,12 @@ def model_notes(job: Job) -> list[str]:
             f"Possibly reversed, since they run against the rest of their trait: "
             f"{listing(reversed_items, 20)}. If so, use read(reverse=...)."
         )
+    each = job.answers / np.count_nonzero(job.responses.answered)
+    if design.model.dims and not design.anchor and each <= design.model.dims + 1:
+        notes.append(
+            f"Respondents gave {each:.1f} answers on average, too few to tell a position from an "
+            "ability. The map, gamma and the level of easiness rest largely on the priors."
+        )
     if design.anchor:
         notes.append(
             f"Anchored on {len(design.anchor.rows):,} common items, held at an earlier fit's means."
