@@ -208,6 +208,28 @@ def test_reading_options_reach_the_reader_and_must_be_repeated_to_score(run, fit
     np.testing.assert_allclose(scores["ability"], saved.score(saved.responses)["ability"])
 
 
+def test_one_respondent_is_reversed_on_the_scale_of_the_fit(run, fit):
+    scale = answers(lsirm.Model(family="graded")) + 1
+    scale.to_csv("scale.csv")
+    saved = fit("scale.csv --id id --family graded --reverse b")
+    for given in ("2,1,2,1,2,1", "1,2,2,2,2,3"):
+        Path("one.csv").write_text(f"id,a,b,c,d,e,f\nnew,{given}\n")
+        run("score out one.csv --id id --reverse b --out scores.csv --overwrite", NOT_CONVERGED)
+        expected = saved.score(lsirm.read(pd.read_csv("one.csv", index_col=0).eval("b = 5 - b")))
+        np.testing.assert_allclose(pd.read_csv("scores.csv")["ability"], expected["ability"])
+
+
+@pytest.mark.parametrize("command", ["fit", "fit other.csv", "compare"])
+def test_an_anchor_asks_for_its_recoding(run, fit, command):
+    fit("answers.csv --id id --reverse b")
+    answers(seed=2).to_csv("other.csv")
+    line = f"{command} answers.csv --id id --anchor out --out new --overwrite {QUICK}"
+    assert "read with --reverse" in run(line, BAD_INPUT).err
+    if command == "fit":
+        run(f"{line} --reverse b", NOT_CONVERGED)
+        run(f"{line} --already-coded", NOT_CONVERGED)
+
+
 def test_a_key_scores_choices_unless_the_family_is_nominal(run, fit):
     choices = answers(lsirm.Model(family="nominal")).map("wxyz".__getitem__)
     Path("scan.dat").write_text("".join(f"{k} {''.join(row)}\n" for k, row in choices.iterrows()))

@@ -81,3 +81,54 @@ def test_dates_are_groups_of_a_covariate():
 def test_simulate_names_a_bad_argument(settings):
     with pytest.raises(ValueError, match=f"^{next(iter(settings))} is"):
         lsirm.simulate(**settings)
+
+
+def ratings():
+    """On a scale from 1 to 4, and a batch of them in which nobody chose 4."""
+    frame = lsirm.simulate(GRADED, 200, 5, seed=1)[0].to_frame() + 1
+    return frame, frame[frame.max(axis=1) == 3]
+
+
+@pytest.mark.parametrize(
+    ("model", "fitted", "scored"),
+    [
+        (GRADED, {}, {}),
+        (GRADED, {"categories": [1, 2, 3, 4]}, {}),
+        (GRADED, {}, {"categories": [1, 2, 3]}),
+        (CONTINUOUS, {}, {}),
+    ],
+)
+def test_a_batch_is_reversed_on_the_scale_of_the_fit(model, fitted, scored, tmp_path):
+    frame, batch = ratings()
+    lsirm.fit(lsirm.read(frame, reverse="item2", **fitted), model, **QUICK).save(tmp_path / "f.nc")
+    fit = lsirm.load(tmp_path / "f.nc")
+    expected = fit.score(lsirm.read(batch.assign(item2=5 - batch["item2"])))
+    long = batch.reset_index(names="id").melt("id", var_name="item")
+    for source in (batch, long):
+        found = fit.score(lsirm.read(source, reverse="item2", **scored))
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:Categories with fewer")
+def test_an_anchored_form_is_reversed_on_the_scale_of_the_anchor():
+    frame, batch = ratings()
+    anchor = lsirm.fit(lsirm.read(frame, reverse="item2"), GRADED, **QUICK)
+    linked = lsirm.fit(lsirm.read(batch, reverse="item2"), anchor=anchor, **QUICK)
+    np.testing.assert_array_equal(linked.responses.to_frame()["item2"], 5 - batch["item2"])
+    assert linked.design.reversed == {"item2": (1, 4)}
+
+
+def test_a_batch_too_narrow_to_reverse_needs_the_ends_of_its_scale():
+    frame, batch = ratings()
+    fit = lsirm.fit(frame.assign(item2=5 - frame["item2"]), GRADED, **QUICK)
+    with pytest.raises(ValueError, match=r"'item2' was reversed on a scale from 1 to 3.*1 to 4"):
+        fit.score(lsirm.read(batch, reverse="item2"))
+    expected = fit.score(batch.assign(item2=5 - batch["item2"]))
+    np.testing.assert_allclose(fit.score(lsirm.read(batch, reverse={"item2": (1, 4)})), expected)
+
+
+def test_a_stray_answer_to_a_reversed_item_is_named_as_it_was_given():
+    frame, batch = ratings()
+    fit = lsirm.fit(lsirm.read(frame, reverse="item2"), GRADED, **QUICK)
+    with pytest.raises(ValueError, match=r"'item2' has 9 in row 1.*missing=\[9\]"):
+        fit.score(lsirm.read(batch[["item2"]][:1] * 0 + 9, reverse="item2"))

@@ -52,6 +52,15 @@ def test_reversal_uses_the_ends_of_the_scale_and_not_of_the_item(reader):
         assert list(frame["Q2"]) == [4, 3, 4]
 
 
+def test_reversal_takes_the_ends_of_the_scale_by_item(reader):
+    assert list(reader(RATINGS, reverse={"q2": (0, 10)}).to_frame()["Q2"]) == [8, 7, 6]
+    with pytest.raises(ValueError, match=r"'Q1' has the value 9.*outside its scale from 1 to 5"):
+        reader(RATINGS, reverse={"q1": (1, 5)})
+    for ends in (5, (5, 1), ("a", "b"), (1, 2, 3), (1, np.inf)):
+        with pytest.raises(ValueError, match="lowest and the highest"):
+            reader(RATINGS, reverse={"q2": ends})
+
+
 @pytest.mark.parametrize(
     "key",
     [

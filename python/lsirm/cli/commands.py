@@ -19,13 +19,10 @@ from lsirm.results import Fit
 def score(arguments: Namespace, console: Console) -> Status:
     outputs.claim([arguments.out], arguments.overwrite, [arguments.file, arguments.fit])
     fit = inputs.load_fit(arguments.fit)
-    used = fit.responses.recoded
-    forgotten = " and ".join(f"--{name}" for name in used if getattr(arguments, name) is None)
-    if forgotten and not arguments.already_coded:
-        raise ValueError(
-            f"The fit's data were read with {forgotten}. Give the same here, or pass "
-            "--already-coded if this file does not need it."
-        )
+    inputs.require_recoding(fit, arguments)
+    if arguments.reverse and len(scales := set(fit.design.reversed.values())) == 1:
+        # A few respondents may not show the scale at all.
+        arguments.reverse = dict.fromkeys(arguments.reverse, *scales)
     responses = inputs.read_for(arguments.file, arguments, fits=[fit])
     console.note("\n".join([f"Scoring {responses!r}", *responses.notes]))
     scores = outputs.labelled(fit.score(responses, threads=arguments.threads))
@@ -44,9 +41,8 @@ def compare(arguments: Namespace, console: Console) -> Status:
     if len(variants | saved) < len(arguments.model or ()) + len(arguments.saved or ()):
         raise ValueError("Two of the models have the same name. Give each its own.")
     options = inputs.fit_options(arguments)
-    responses = inputs.read_for(
-        arguments.file, arguments, [arguments, *variants.values()], saved.values()
-    )
+    fits = [*saved.values(), *filter(None, [options["anchor"]])]
+    responses = inputs.read_for(arguments.file, arguments, [arguments, *variants.values()], fits)
     models: dict[str, Model | Fit] = {
         name: inputs.model_for(responses, variant, options["anchor"])
         for name, variant in variants.items()

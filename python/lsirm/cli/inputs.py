@@ -25,6 +25,17 @@ def load_fit(path: Path) -> Fit:
     return load(path / SAVED_FIT if path.is_dir() else path)
 
 
+def require_recoding(fit: Fit, arguments: Namespace) -> None:
+    """Refuses new data without the options that changed the answers of the fit's."""
+    used = fit.responses.recoded
+    forgotten = " and ".join(f"--{name}" for name in used if getattr(arguments, name) is None)
+    if forgotten and not arguments.already_coded:
+        raise ValueError(
+            f"The fit's data were read with {forgotten}. Give the same here, or pass "
+            "--already-coded if this file does not need it."
+        )
+
+
 def read_for(
     path: Path, arguments: Namespace, variants: Iterable[Namespace] = (), fits: Iterable[Fit] = ()
 ) -> Responses:
@@ -40,8 +51,7 @@ def read_for(
     options = read_options(arguments, regressors)
     if "nominal" in families:
         options["score"] = False
-    responses = read(path, **options)
-    return responses
+    return read(path, **options)
 
 
 def model_for(responses: Responses, arguments: Namespace, anchor: Fit | None = None) -> Model:
@@ -101,7 +111,7 @@ def build_model(
 def fit_options(arguments: Namespace) -> dict[str, Any]:
     options = given(arguments, "method", "chains", "draws", "seed", "threads", "starts")
     options |= given(arguments, "max_iterations", "thin", "memory")
-    return options | {
-        "proposals": arguments.proposal and dict(arguments.proposal),
-        "anchor": arguments.anchor and load_fit(arguments.anchor),
-    }
+    if anchor := arguments.anchor and load_fit(arguments.anchor):
+        require_recoding(anchor, arguments)
+    proposals = arguments.proposal and dict(arguments.proposal)
+    return options | {"proposals": proposals, "anchor": anchor}

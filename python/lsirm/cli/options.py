@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +96,12 @@ def add_sampling(parser: ArgumentParser) -> None:
     add("--proposal", **NUMBERS, metavar="NAME=SIZE", help="a Metropolis proposal size")
     add("--memory", type=float, metavar="MB", help="for the respondents' draws; default 256")
     add("--anchor", type=Path, metavar="FIT", help="an earlier fit, whose items fix the scale")
+    add_already_coded(add, "anchor")
+
+
+def add_already_coded(add: Callable[..., object], earlier: str) -> None:
+    text = f"the file does not need the --missing, --reverse or --key that the {earlier}'s data did"
+    add("--already-coded", action="store_true", help=text)
 
 
 def add_output(parser: ArgumentParser, out: dict[str, Any] | None) -> None:

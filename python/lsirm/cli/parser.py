@@ -84,11 +84,7 @@ def build_parser() -> ArgumentParser:
     score.add_argument("fit", type=Path, metavar="FIT", help=_FIT)
     score.add_argument("file", type=Path, metavar="FILE", help=_FILE)
     score.add_argument("--threads", type=int, metavar="N", help="default: all cores")
-    score.add_argument(
-        "--already-coded",
-        action="store_true",
-        help="the file does not need the --missing, --reverse or --key that the fit's data did",
-    )
+    options.add_already_coded(score.add_argument, "fit")
     options.add_reading(score)
 
     compare = command(

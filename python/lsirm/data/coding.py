@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lsirm.data.cells import Cells, Meaning, Notation, NotItemsError
 from lsirm.data.limits import MAX_CATEGORIES
 from lsirm.data.names import Names, as_list, fold, listing, tidy
-from lsirm.data.responses import Category, row_blocks
+from lsirm.data.responses import Category, Ends, row_blocks
 
 
 @dataclass
@@ -74,6 +74,7 @@ class Coder:
     categories: dict[str, tuple[Category, ...]] = field(default_factory=dict)
     key: dict[str, Category] = field(default_factory=dict)
     unordered: set[str] = field(default_factory=set)
+    reversed: dict[str, Ends] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def run(
@@ -107,7 +108,7 @@ class Coder:
         if keyed:
             self._apply_key(keyed, score)
         if as_list(reverse):
-            self._reverse(Names(sheet.items, "item").select(reverse, "reverse"))
+            self._reverse(reverse)
 
     def _meaning(self, value: Any) -> Meaning:
         return Notation(blanks=self.notation.blanks).meaning(value)
@@ -249,39 +250,71 @@ class Coder:
                 "If it stands for no answer, add it to missing=."
             )
 
-    def _reverse(self, items: list[int]) -> None:
-        numbers = self.sheet.cells.numbers
-        for item, name in [(item, self.sheet.items[item]) for item in items]:
+    def _reverse(self, reverse: Any) -> None:
+        sheet = self.sheet
+        given = self._per_item(reverse, "reverse") if isinstance(reverse, Mapping) else {}
+        items = Names(sheet.items, "item").select(reverse, "reverse")
+        undeclared = any(at not in given and sheet.items[at] not in self.categories for at in items)
+        shared = self._shared_ends() if undeclared else None
+        for item, name in [(item, sheet.items[item]) for item in items]:
             if name in self.unordered or name in self.key:
                 raise ValueError(
                     f"Item {name!r} cannot be reversed, since its answers have no order. "
                     "Declare one with categories=."
                 )
             if name in self.categories:
-                ends = len(self.categories[name]) - 1.0
-            elif self._scale_ends is None:
+                total = len(self.categories[name]) - 1.0
+                ends = _mirrored_ends(self.categories[name])
+            elif ends := self._given_ends(item, given[item]) if item in given else shared:
+                total = sum(ends)
+            else:
                 raise ValueError(
                     f"Item {name!r} cannot be reversed, since the items span different ranges and "
-                    "the ends of its scale are unknown. Declare them with categories=, and any "
-                    "missing codes with missing=."
+                    "the ends of its scale are unknown. Declare the answers with categories=, or "
+                    f"the ends as in reverse={{{name!r}: (1, 5)}}, and any missing codes with "
+                    "missing=."
                 )
-            else:
-                ends = self._scale_ends
-            where = self.sheet.where(item)
-            numbers[where] = ends - numbers[where]
+            where = sheet.where(item)
+            sheet.cells.numbers[where] = total - sheet.cells.numbers[where]
+            if ends:
+                self.reversed[name] = ends
 
-    @cached_property
-    def _scale_ends(self) -> float | None:
-        """Lowest plus highest answer, if the items evidently share one scale."""
+    def _given_ends(self, item: int, given: list[Any]) -> Ends:
+        ends = [end for end in map(self._meaning, given) if isinstance(end, float)]
+        if not (len(given) == len(ends) == 2 and -np.inf < ends[0] < ends[1] < np.inf):
+            raise ValueError(
+                f"reverse= gives {listing(given)} for item {self.sheet.items[item]!r}. Give the "
+                "lowest and the highest possible answer, such as (1, 5)."
+            )
+        low, high = map(_plain, ends)
+        answers = self.sheet.cells.numbers[self.sheet.where(item)]
+        if (outside := (answers < low) | (answers > high)).any():
+            problem = (
+                f", outside its scale from {low} to {high}. If it stands for no answer, add it to "
+                "missing=."
+            )
+            self.sheet.refuse_first(item, outside, problem)
+        return low, high
+
+    def _shared_ends(self) -> Ends | None:
+        """The lowest and highest answer, if the items evidently share one scale."""
         sheet = self.sheet
         undeclared = [at for at, name in enumerate(sheet.items) if name not in self.categories]
         columns = (sheet.cells.numbers[sheet.where(item)] for item in undeclared)
         spans = np.array([(np.nanmin(c), np.nanmax(c)) for c in columns if not np.isnan(c).all()])
         if not len(spans):
-            return 0.0
-        widest = spans.min(), spans.max()
-        shared = 2 * (spans == widest).sum(axis=0) >= len(spans)
-        return float(sum(widest)) if shared.all() else None
+            return 0, 0
+        low, high = float(spans.min()), float(spans.max())
+        shared = 2 * (spans == (low, high)).sum(axis=0) >= len(spans)
+        return (_plain(low), _plain(high)) if shared.all() else None
+
+
+def _mirrored_ends(categories: tuple[Category, ...]) -> Ends | None:
+    """The ends of categories for which reversing is subtracting from the sum of the ends."""
+    numbers = [category for category in categories if not isinstance(category, str)]
+    sums = {a + b for a, b in zip(numbers, reversed(numbers), strict=True)}
+    mirrored = len(numbers) == len(categories) and len(sums) == 1
+    return (min(numbers), max(numbers)) if mirrored else None
 
 
 def _plain(number: float) -> int | float:

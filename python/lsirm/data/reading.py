@@ -34,7 +34,7 @@ def read(
     covariates: Any = None,
     missing: Codes | Mapping[str, Codes] | None = None,
     categories: Codes | Mapping[str, Codes] | None = None,
-    reverse: Selection | None = None,
+    reverse: Selection | Mapping[str, Sequence[float]] | None = None,
     key: Any = None,
     score: bool = True,
     long: bool | Sequence[str | int] | None = None,
@@ -63,7 +63,8 @@ def read(
         covariates: Columns that describe respondents, or a file or frame of them.
         missing: Codes that stand for no answer: for all items, or a mapping by item.
         categories: The possible answers, lowest first: for all items, or a mapping by item.
-        reverse: Items whose scale runs the other way.
+        reverse: Items whose scale runs the other way, or a mapping from them to the ends of their
+            scale, such as `(1, 5)`.
         key: The right choices: a file, frame, mapping, list, or a string with a letter an item.
         score: With a key, whether to score choices as 0 and 1, or keep them for a nominal model.
         long: The columns (respondent, item, response) of a table with one row per answer. Usual
@@ -138,6 +139,7 @@ def read(
         frozenset(coder.unordered),
         (*table.notes, *coder.notes),
         tuple(name for name, option in recodings.items() if option is not None),
+        coder.reversed,
     )
 
 

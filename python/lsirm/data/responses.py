@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Category: TypeAlias = int | float | str
+Ends: TypeAlias = tuple[float, float]  # the lowest and the highest answer of a scale
 Values: TypeAlias = "NDArray[np.floating] | csr_array[np.floating]"
 
 BLOCK_CELLS = 1 << 20
@@ -43,6 +44,7 @@ class Responses:
             which says nothing about which is right or higher: only a nominal model suits them.
         notes: What the reader decided, in plain words, such as title rows that it passed over.
         recoded: The options of `read` that changed answers, which new answers need too.
+        reversed: For each reversed item of numbers, the ends of the scale that it was turned on.
     """
 
     values: Values
@@ -55,6 +57,7 @@ class Responses:
     unordered: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
     recoded: tuple[str, ...] = ()
+    reversed: Mapping[str, Ends] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -32,9 +32,11 @@ def default_model(anchor: object) -> Model:
 
 def responses_for(data: Any, covariates: Sequence[str], anchor: Fit | None) -> Responses:
     """Any data as `Responses`, unless they may need the recoding that the anchor's data had."""
-    if isinstance(anchor, Fit) and anchor.responses.recoded:
+    if not isinstance(anchor, Fit):
+        return with_covariates(data, covariates)
+    if anchor.responses.recoded:
         data = anchor.like_own_responses(data)
-    return with_covariates(data, covariates)
+    return anchor.design.reversed_alike(with_covariates(data, covariates))
 
 
 def anchor_from(earlier: Fit, model: Model, responses: Responses) -> Anchor:

@@ -14,12 +14,14 @@ from lsirm._arrays import Doubles, Floats, Integers
 from lsirm._messages import listing
 from lsirm._native import core
 from lsirm.data import Responses
+from lsirm.data.responses import Ends
 from lsirm.model.blueprint import Blueprint
 from lsirm.model.choosing import choose_coding
 from lsirm.model.coding import Coded, ItemCoding, common_unit, encode
 from lsirm.model.covariates import Column, choose_columns, covariate_matrix
 from lsirm.model.definition import Model
 from lsirm.model.families import FAMILIES
+from lsirm.model.reversal import reversed_alike
 from lsirm.model.slots import Group, Slots
 from lsirm.model.traits import Traits, arrange_traits
 
@@ -43,6 +45,7 @@ class Design:
     columns: Sequence[Column] = ()
     unanswered: Sequence[str] = ()
     anchor: Anchor | None = None
+    reversed: Mapping[str, Ends] = field(default_factory=dict)
 
     @classmethod
     def for_data(
@@ -63,7 +66,7 @@ class Design:
         if len(unanswered) == len(items):
             raise ValueError("There are no data: every answer is missing.")
         columns = whole.columns if whole else choose_columns(responses, model.covariates)
-        design = cls(model, items, codings, columns, unanswered, anchor)
+        design = cls(model, items, codings, columns, unanswered, anchor, responses.reversed)
         keyless = [
             i for i, c in zip(items, codings, strict=True) if c.key is None and is_nominal(c)
         ]
@@ -135,9 +138,15 @@ class Design:
             )
         return places
 
+    def reversed_alike(self, responses: Responses) -> Responses:
+        """New responses, with the items that they reverse turned on this design's scales."""
+        codings = dict(zip(self.items, self.codings, strict=True))
+        return reversed_alike(responses, self.reversed, codings)
+
     def encode(self, responses: Responses) -> Coded:
         """Answers to any of the items, in any order, under the frozen categories."""
-        return encode(responses, [self.codings[place] for place in self.places(responses.items)])
+        codings = [self.codings[place] for place in self.places(responses.items)]
+        return encode(self.reversed_alike(responses), codings)
 
     def problem(self, responses: Responses, coded: Coded | None = None) -> core.Problem:
         source = responses.values
@@ -195,7 +204,7 @@ class Design:
             "columns": [asdict(column) for column in self.columns],
             "unanswered": list(self.unanswered),
             "anchor": anchor,
-        }
+        } | ({"reversed": dict(self.reversed)} if self.reversed else {})
 
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> Design:
@@ -209,6 +218,7 @@ class Design:
             [Column(**column) for column in settings["columns"]],
             settings["unanswered"],
             settings["anchor"] and Anchor(**settings["anchor"]),
+            {item: tuple(ends) for item, ends in settings.get("reversed", {}).items()},
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
