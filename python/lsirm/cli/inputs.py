@@ -62,7 +62,7 @@ def model_for(responses: Responses, arguments: Namespace, anchor: Fit | None = N
                 f"--q {STORED} needs an R file that holds a Q-matrix, and this has none."
             )
     elif arguments.q is not None:
-        q = match_items(read_q(arguments.q), items, "Q-matrix")
+        q = match_items(read_q(arguments.q, encoding=arguments.encoding), items, "Q-matrix")
     model = build_model(arguments, items, q, anchor.model if anchor else None)
     family = dict.fromkeys(items, model.family) if isinstance(model.family, str) else model.family
     if unscored := [item for item in responses.key if family.get(item) != "nominal"]:

@@ -127,7 +127,7 @@ def match_items(frame: pd.DataFrame, items: list[str], noun: str) -> pd.DataFram
     return frame.iloc[np.array(rows)].set_axis(pd.Index(items, name="item"))
 
 
-def read_key(source: Any, items: list[str]) -> list[Any]:
+def read_key(source: Any, items: list[str], encoding: str | None) -> list[Any]:
     """The keyed choice of each item; a blank where an item is to stay as it is."""
     if isinstance(source, str) and not Path(source).suffix:
         source = re.split(r"[\s,;]+", source.strip())
@@ -140,12 +140,11 @@ def read_key(source: Any, items: list[str]) -> list[Any]:
     elif isinstance(source, list | tuple | np.ndarray) and np.ndim(source) == 1:
         frame = pd.DataFrame({"key": list(source)}, dtype=object)
     else:
-        frame = _key_table(source, items)
+        frame = _key_table(open_table(source, FileOptions(encoding=encoding)), items)
     return match_items(frame, items, "key")["key"].tolist()
 
 
-def _key_table(source: Any, items: list[str]) -> pd.DataFrame:
-    table = open_table(source, FileOptions())
+def _key_table(table: Table, items: list[str]) -> pd.DataFrame:
     columns = Names(table.names, "column")
     if table.named and all(columns.find(item) is not None for item in items):
         across = dict(_columns(table)[0])  # laid out like one more respondent
@@ -170,9 +169,11 @@ def covariate_frame(
     return pd.DataFrame(typed, index=respondents) if typed else None
 
 
-def read_covariates(source: Any, respondents: pd.Index) -> pd.DataFrame | None:
+def read_covariates(
+    source: Any, respondents: pd.Index, encoding: str | None
+) -> pd.DataFrame | None:
     """Covariates from a table of their own: matched by id, or by row where neither has ids."""
-    table = open_table(source, FileOptions())
+    table = open_table(source, FileOptions(encoding=encoding))
     columns, index = _columns(table)
     if not table.named:
         columns = [(f"covariate{n}", labels) for n, (_, labels) in enumerate(columns, 1)]

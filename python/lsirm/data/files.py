@@ -6,6 +6,7 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 import os
 import zipfile
@@ -25,10 +26,6 @@ from lsirm.data.layout import find_decimal
 from lsirm.data.names import Names, as_list, fold, listing, tidy
 from lsirm.data.table import FileOptions, Table, as_frame, counts_rows, frame_table
 from lsirm.data.text import delimited_table, fixed_width_table
-
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_ENCODING_SAMPLE = 1 << 20
-_ASK_FOR_ENCODING = 'Name its encoding, such as encoding="cp1252", or save it as UTF-8.'
 
 
 class MissingFileError(FileNotFoundError, ValueError):
@@ -55,8 +52,8 @@ def open_table(source: Any, options: FileOptions) -> Table:
     if isinstance(source, io.IOBase):
         content = source.read()
         if isinstance(content, str):
-            content, options = content.encode(), replace(options, encoding="utf-8-sig")
-        return _text(lambda: io.BytesIO(content), options)
+            content, options = content.encode(), replace(options, encoding="utf-8")
+        return _text(lambda: io.BytesIO(content), options, "The file")
     if not is_path(source):
         notation = replace(options.notation, decimal=options.decimal or ".")
         return frame_table(as_frame(source), notation)
@@ -68,7 +65,7 @@ def open_table(source: Any, options: FileOptions) -> Table:
     suffix = path.suffix.lower()
     if suffix in _READERS:
         return _READERS[suffix](path, options)
-    return _text(lambda: _DECOMPRESSORS.get(suffix, io.FileIO)(path), options)
+    return _text(lambda: _DECOMPRESSORS.get(suffix, io.FileIO)(path), options, path.name)
 
 
 def _only_member(path: Path) -> IO[bytes]:
@@ -88,52 +85,42 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 
 
 @contextmanager
-def _explaining_text_errors() -> Iterator[None]:
+def _explaining_text_errors(name: str, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise ValueError(f"The file cannot be decoded ({error}). {_ASK_FOR_ENCODING}") from error
+        raise ValueError(
+            f'{name} is not {encoding} text ({error}). Save it as UTF-8 ("CSV UTF-8" in Excel), or '
+            'name its encoding, such as encoding="cp1252" for Windows in western Europe and the '
+            f"Americas. Other formats need their usual extension: {', '.join(_READERS)}."
+        ) from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error) as error:
-        raise ValueError(f"The file is damaged or cannot be read: {error}") from error
+        raise ValueError(f"{name} is damaged or cannot be read: {error}") from error
 
 
-def _text(open_bytes: Callable[[], IO[bytes]], options: FileOptions) -> Table:
-    encoding = options.encoding or _encoding(open_bytes)
+def _text(open_bytes: Callable[[], IO[bytes]], options: FileOptions, name: str) -> Table:
+    encoding = options.encoding or "utf-8"
     try:
-        is_utf8 = "\ufeff".encode(encoding, "ignore") == b"\xef\xbb\xbf"
+        "".encode(encoding)
     except LookupError as error:
         raise ValueError(f"encoding={encoding!r} is not a known encoding.") from error
+    with _explaining_text_errors(name, encoding), open_bytes() as stream:
+        # Only UTF-16, UTF-32 and marked UTF-8 show in the first bytes. Code pages all look alike.
+        if (marked := json.detect_encoding(stream.read(4))) != "utf-8":
+            encoding = marked
 
     @contextmanager
     def open_text() -> Iterator[IO[str]]:
-        codec = "utf-8-sig" if is_utf8 else encoding
-        with _explaining_text_errors(), io.TextIOWrapper(open_bytes(), codec) as stream:
+        with (
+            _explaining_text_errors(name, encoding),
+            io.TextIOWrapper(open_bytes(), encoding) as stream,
+        ):
             yield stream
 
-    with _explaining_text_errors():
+    with _explaining_text_errors(name, encoding):
         if options.columns:
-            table = fixed_width_table(open_text, options.columns, options)
-        else:
-            table = delimited_table(open_text, options)
-    if not is_utf8 and not options.encoding:
-        table.notes.append(f"The text is read as {encoding}; if names look wrong, set encoding=.")
-    return table
-
-
-def _encoding(open_bytes: Callable[[], IO[bytes]]) -> str:
-    from charset_normalizer import from_bytes
-
-    with _explaining_text_errors(), open_bytes() as stream:
-        sample = stream.read(_ENCODING_SAMPLE)
-    if len(sample) == _ENCODING_SAMPLE:  # end on a whole character
-        sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r"))]
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise ValueError(
-            f"The file is not text in a known encoding. {_ASK_FOR_ENCODING} "
-            f"Other formats need their usual extension: {', '.join(_READERS)}."
-        )
-    return match.encoding
+            return fixed_width_table(open_text, options.columns, options)
+        return delimited_table(open_text, options)
 
 
 @contextmanager

@@ -78,7 +78,8 @@ def read(
             makes a run of numbered fields. A field named "id" is the id.
         separator: One character, "tab" or "space".
         decimal: The decimal mark, "." or ",".
-        encoding: The text's encoding, if not UTF-8, UTF-16 or Windows-1252.
+        encoding: Of text that is not UTF-8 or UTF-16, such as "cp1252". It also holds for the
+            files of `key`, `q` and `covariates`.
         header: Whether the table's first row holds names.
         skip: How many lines to leave out at the top, or a list of line numbers, counted from 1.
         pad_rows: Whether rows that end early are filled with missing answers, and not refused.
@@ -119,12 +120,14 @@ def read(
         found = _arrange(table, long, id, items, covariates, empty_rows)
 
     coder = Coder(found, notation)
-    choices = None if key is None else companions.read_key(key, found.items)
+    choices = None if key is None else companions.read_key(key, found.items, encoding)
     coder.run(missing, categories, table.categories, choices, score, reverse)
     if not any(found.cells.filled(rows).any() for rows in row_blocks(found.cells.numbers.shape)):
         raise ValueError("There are no data: every answer is missing. Check items= and missing=.")
     if covariate_table is not None:
-        found.covariates = companions.read_covariates(covariate_table, found.respondents)
+        found.covariates = companions.read_covariates(covariate_table, found.respondents, encoding)
+    if q is not None:
+        q = companions.match_items(companions.read_q(q, encoding=encoding), found.items, "Q-matrix")
     recodings = {"missing": missing, "reverse": reverse, "key": key if score else None}
     return Responses(
         shapes.sheet_values(found),
@@ -132,9 +135,7 @@ def read(
         found.respondents,
         coder.categories,
         coder.key,
-        None
-        if q is None
-        else companions.match_items(companions.read_q(q), found.items, "Q-matrix"),
+        q,
         found.covariates,
         frozenset(coder.unordered),
         (*table.notes, *coder.notes),
