@@ -132,3 +132,15 @@ def test_a_stray_answer_to_a_reversed_item_is_named_as_it_was_given():
     fit = lsirm.fit(lsirm.read(frame, reverse="item2"), GRADED, **QUICK)
     with pytest.raises(ValueError, match=r"'item2' has 9 in row 1.*missing=\[9\]"):
         fit.score(lsirm.read(batch[["item2"]][:1] * 0 + 9, reverse="item2"))
+
+
+@pytest.mark.parametrize("levels", [[2, 3, 1], [2.0, 3.0, 1.0], ["2", "3", "1"]])
+@pytest.mark.parametrize("long", [False, True])
+def test_a_categorical_covariate_is_groups_whatever_its_labels(levels, long, tmp_path):
+    frame = answers(RASCH).assign(school=pd.Categorical.from_codes(np.arange(80) % 3, levels))
+    source = frame.reset_index(names="id").melt(["id", "school"], var_name="item")
+    data = lsirm.read(source if long else frame, covariates="school")
+    lsirm.fit(data, Model(dims=0, regress_on=["school"]), **QUICK).save(tmp_path / "fit.nc")
+    fit = lsirm.load(tmp_path / "fit.nc")
+    assert [column.label for column in fit.design.columns] == ["school[3]", "school[1]"]
+    np.testing.assert_allclose(fit.score(frame.astype({"school": int})), fit.score(fit.responses))

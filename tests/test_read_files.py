@@ -47,7 +47,6 @@ RESAVED = {
     "crlf": lambda t: t.replace("\n", "\r\n"),
     "cr": lambda t: t.replace("\n", "\r"),
     "byte-order mark": lambda t: t.encode("utf-8-sig"),
-    "windows-1252": lambda t: t.encode("cp1252"),
     "unicode text": lambda t: t.replace(",", "\t").encode("utf-16"),
     "decomposed accents": lambda t: t.replace("é", "e\u0301"),
     "semicolons and decimal commas": lambda t: t.replace(",", ";").replace(".", ","),
@@ -195,6 +194,31 @@ def test_the_message_names_the_cause_and_its_option_settles_it(
         assert read(saved(content), **options).shape == shape
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("café", "cp1252"), ("Część", "cp1250"), ("Işık", "cp1254"), ("問題", "cp932")],
+)
+def test_a_code_page_is_never_guessed(saved, name, encoding):
+    path = saved(WIDE.replace("café", name).encode(encoding))
+    with pytest.raises(ValueError, match=r"data\.csv is not utf-8.*encoding="):
+        read(path, id="id")
+    assert list(read(path, id="id", encoding=encoding).items) == [name, "q2", "q3"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8-sig", "utf-16"])
+def test_companion_files_share_the_encoding_unless_they_are_marked(saved, encoding):
+    files = {
+        "key": "item,key\nCzęść,a\nb,c\n",
+        "q": "item,Słuch\nCzęść,1\nb,1\n",
+        "covariates": "id,town\nx,Łódź\ny,Kraków\n",
+    }
+    paths = {name: saved(text.encode(encoding), f"{name}.csv") for name, text in files.items()}
+    path = saved("id,Część,b\nx,a,c\ny,c,c\n".encode("cp1250"))
+    responses = read(path, id="id", encoding="cp1250", **paths)
+    assert responses.to_frame().to_dict("list") == {"Część": [1, 0], "b": [1, 1]}
+    assert [*responses.q.columns, *responses.covariates["town"]] == ["Słuch", "Łódź", "Kraków"]
+
+
 def test_faults_far_below_the_sample_are_caught(saved, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CELLS", 1)  # chunks of 1,000 rows
     top = "id,a,b\n" + "".join(f"{n},1,0\n" for n in range(2000))
@@ -227,6 +251,26 @@ def test_spss_missing_values_are_missing(tmp_path):
     path = tmp_path / "data.sav"
     pyreadstat.write_sav(frame, path, missing_ranges=ranges, variable_value_labels=labels)
     np.testing.assert_array_equal(read(path).values, [[1, np.nan], [np.nan, 1], [2, 9]])
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta", "rds"])
+def test_a_covariate_whose_codes_are_all_labelled_is_groups(tmp_path, suffix):
+    frame = pd.DataFrame({"a": [1.0, 0, 1], "region": [3.0, 1, 2], "age": [20.0, 30, 99]})
+    frame.columns = frame.columns.astype(object)
+    labels = {"region": {1: "north", 2: "south", 3: "west"}, "age": {99: "99 or more"}}
+    path = tmp_path / f"data.{suffix}"
+    if suffix == "sav":
+        pyreadstat.write_sav(frame, path, variable_value_labels=labels)
+    elif suffix == "dta":
+        frame.to_stata(path, write_index=False, value_labels=labels)
+    else:
+        factor = pd.Categorical(["3", "1", "2"], pd.Index(["1", "2", "3"], dtype=object))
+        rdata.write_rds(path, frame.assign(region=factor))
+    for responses in (read(path, covariates="region:age"), read(frame[["a"]], covariates=path)):
+        region, age = responses.covariates["region"], responses.covariates["age"]
+        assert list(region.cat.categories.astype(str)) == ["1", "2", "3"]
+        assert list(region.astype(str)) == ["3", "1", "2"]
+        assert age.mean() == 149 / 3
 
 
 def test_several_sheets_need_a_choice_and_typed_decimal_commas_are_numbers(tmp_path):

@@ -165,7 +165,7 @@ def covariate_frame(
     columns: list[tuple[str, Labels]], respondents: pd.Index, notation: Notation
 ) -> pd.DataFrame | None:
     """Columns with one label per respondent, as typed covariates."""
-    typed = {name: labels.typed(notation).array for name, labels in columns}
+    typed = {name: labels.as_covariate(notation).array for name, labels in columns}
     return pd.DataFrame(typed, index=respondents) if typed else None
 
 

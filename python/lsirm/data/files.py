@@ -182,14 +182,27 @@ def _excel(path: Path, options: FileOptions) -> Table:
 def _spss(path: Path, options: FileOptions) -> Table:
     with _reading(path, "SPSS", "pyreadstat", "spss") as pyreadstat:
         # With user_missing off, the values that the file declares missing arrive as NaN.
-        frame, _ = pyreadstat.read_sav(path, user_missing=False, encoding=options.encoding)
-    return frame_table(frame, options.notation)
+        frame, about = pyreadstat.read_sav(path, user_missing=False, encoding=options.encoding)
+    return _labelled_table(frame, about.variable_value_labels, options)
 
 
 def _stata(path: Path, options: FileOptions) -> Table:
-    with _reading(path, "Stata", "pandas"):
-        frame = pd.read_stata(path, convert_categoricals=False)
-    return frame_table(frame, options.notation)
+    with _reading(path, "Stata", "pandas"), pd.read_stata(path, iterator=True) as reader:
+        frame, sets = reader.read(convert_categoricals=False), reader.value_labels()
+        # pandas has no public way to tell which set of labels belongs to which column.
+        labels = [sets.get(name, {}) for name in reader._lbllist]  # type: ignore[attr-defined]
+    return _labelled_table(frame, dict(zip(frame.columns, labels, strict=True)), options)
+
+
+def _labelled_table(
+    frame: pd.DataFrame, labels: Mapping[str, Mapping[Any, str]], options: FileOptions
+) -> Table:
+    """Columns whose codes all have labels are groups. A number may have a few, as for its ends."""
+    table = frame_table(frame, options.notation)
+    for at, name in enumerate(frame.columns):
+        if (codes := sorted(labels.get(name, ()))) and frame[name].dropna().isin(codes).all():
+            table.groups[at] = pd.CategoricalDtype(codes)
+    return table
 
 
 def _parquet(path: Path, options: FileOptions) -> Table:

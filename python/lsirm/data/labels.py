@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -26,9 +26,10 @@ class Labels:
 
     codes: NDArray[np.signedinteger]
     distinct: pd.Index
+    groups: pd.CategoricalDtype | None = None  # if the source declares the column categorical
 
     def pick(self, rows: Any) -> Labels:
-        return Labels(self.codes[rows], self.distinct)
+        return replace(self, codes=self.codes[rows])
 
     def to_index(self) -> pd.Index:
         """One label per row."""
@@ -60,6 +61,17 @@ class Labels:
             kept = [None if m is None else text for m, text in zip(meanings, texts, strict=True)]
             return self.renamed(kept).ignoring_case().to_index()
         return _whole(self.renamed(meanings).to_index().astype(float))
+
+    def as_covariate(self, notation: Notation) -> pd.Index:
+        """As `typed`, but declared groups stay groups, in their order, even if they are numbers."""
+        if self.groups is None:
+            return self.typed(notation)
+        levels = _whole(self.groups.categories)
+        if levels.dtype.kind not in "iuf":
+            levels = pd.Index([name for name in dict.fromkeys(map(tidy, levels)) if name])
+        places = pd.Index(list(map(tidy, levels))).get_indexer(self.distinct.map(tidy))
+        codes = np.append(places, -1)[self.codes]
+        return pd.CategoricalIndex(pd.Categorical.from_codes(codes, levels, self.groups.ordered))
 
 
 class LabelCollector:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -210,7 +211,7 @@ def _per_respondent(covariate: Labels, ids: Labels, name: str) -> Labels:
             f"Covariate {name!r} takes the values {listing(both)} for respondent "
             f"{tidy(ids.distinct[rows[row]])!r}. A covariate needs one value per respondent."
         )
-    return Labels(codes, covariate.distinct)
+    return replace(covariate, codes=codes)
 
 
 def array_sheet(array: NDArray[Any]) -> Sheet:

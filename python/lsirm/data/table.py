@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ class Table:
         named: Whether the source had a header.
         index: Row labels that the source keeps apart from its columns.
         categories: Columns that the source itself declares to be ordered.
+        groups: By position, the columns that the source declares categorical, ordered or not.
         q: A Q-matrix stored with the table.
         padding: Counts the rows of bare separators that end a text file.
         ends_in_separator: Whether an empty last column would be no item, for lack of a header.
@@ -57,6 +58,7 @@ class Table:
     named: bool = True
     index: pd.Index | None = None
     categories: dict[str, list[Any]] = field(default_factory=dict)
+    groups: dict[int, pd.CategoricalDtype] = field(default_factory=dict)
     q: Table | None = None
     padding: Callable[[], int] = lambda: 0
     ends_in_separator: bool = False
@@ -79,7 +81,10 @@ class Table:
                     collector.add(chunk.iloc[:, at])
         if not rows:
             raise ValueError(f"There are no data: no rows follow the names {listing(self.names)}.")
-        return cells.finish(), {at: collectors.pop(at).finish() for at in list(collectors)}
+        return cells.finish(), {
+            at: replace(collectors.pop(at).finish(), groups=self.groups.get(at))
+            for at in list(collectors)
+        }
 
 
 def column_name(name: object) -> str:
@@ -111,14 +116,12 @@ def frame_table(frame: pd.DataFrame, notation: Notation) -> Table:
     columns, index = frame.columns, frame.index
     named = not (isinstance(columns, pd.RangeIndex) and columns.equals(pd.RangeIndex(len(columns))))
     names = list(map(column_name, columns.tolist())) if named else numbered_items(len(columns))
-    categories = {
-        name: dtype.categories.tolist()
-        for name, dtype in zip(names, frame.dtypes.tolist(), strict=True)
-        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-    }
+    dtypes = enumerate(frame.dtypes.tolist())
+    groups = {at: dtype for at, dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)}
+    categories = {names[at]: d.categories.tolist() for at, d in groups.items() if d.ordered}
     unlabelled = index.name is None and index.equals(pd.RangeIndex(len(index)))
     return Table(
-        names, lambda _: [frame], notation, named, None if unlabelled else index, categories
+        names, lambda _: [frame], notation, named, None if unlabelled else index, categories, groups
     )
 
 
@@ -167,7 +170,7 @@ def _from_narwhals(frame: Any) -> pd.DataFrame:
             order = list(series.dtype.categories)
             columns[series.name] = pd.Categorical(series.to_list(), order, ordered=True)
         elif series.dtype == nw.Categorical:
-            columns[series.name] = series.cast(nw.String).to_numpy()
+            columns[series.name] = pd.Categorical(series.cast(nw.String).to_numpy())
         else:
             columns[series.name] = series.to_numpy()
     return pd.DataFrame(columns, copy=False)

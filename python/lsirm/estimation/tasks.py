@@ -59,7 +59,10 @@ class Task:
             else (values.indptr, values.indices, values.data)
         )
         anchor = self.anchor and [self.anchor.design.items, self.anchor.values(1).tolist()]
-        covariates = None if data.covariates is None else data.covariates.to_dict("list")
+        covariates = None
+        if (table := data.covariates) is not None:
+            groups = table.select_dtypes("category").items()
+            covariates = [table.to_dict("list"), {n: g.cat.categories.tolist() for n, g in groups}]
         labels = [data.items.tolist(), data.respondents.tolist(), sorted(data.unordered)]
         identity = {name: json.dumps(value) for name, value in self.settings.items()}
         return identity | {
