@@ -106,3 +106,17 @@ def test_written_text_is_never_a_formula_and_numbers_are_untouched(tmp_path):
             ["b", "2", "2.0", "-3", "é"],
         ]
     assert_frame_equal(frame, before)
+
+
+def test_a_table_that_cannot_be_written_whole_leaves_the_earlier_one(tmp_path, monkeypatch):
+    def fill_the_disk(path, content):
+        with path.open("wb") as file:
+            file.write(content[:2])
+        raise OSError("No space left on device")
+
+    write_table(pd.DataFrame({"a": [1]}), path := tmp_path / "out.csv")
+    earlier = path.read_bytes()
+    monkeypatch.setattr(type(path), "write_bytes", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        write_table(pd.DataFrame({"b": [2]}), path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]

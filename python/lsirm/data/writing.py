@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 import pandas as pd
 
+from lsirm._files import replacing
 from lsirm.data.names import FORMULA
 
 
@@ -23,7 +23,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: boo
     safe.index, safe.columns = _guard_axis(frame.index), _guard_axis(frame.columns)
     text = safe.to_csv(index=index, lineterminator="\r\n")
     # Excel takes a file for UTF-8 only if it starts with a byte-order mark.
-    Path(path).write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
 def _guard(value: object) -> object:
