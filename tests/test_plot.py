@@ -1,4 +1,5 @@
 import io
+import warnings
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lsirm import analysis, plot
+from lsirm.plot import canvas
 from matplotlib.collections import PolyCollection
 from matplotlib.text import Text
 
@@ -116,3 +118,19 @@ def test_an_item_curve_at_the_item_has_no_distance_in_it(fit):
 def test_bad_requests_name_the_cause(fit, call, message):
     with pytest.raises(ValueError, match=message):
         call(fit)
+
+
+def test_names_fall_back_on_an_installed_font_that_has_their_script(monkeypatch, caplog):
+    def draw():
+        table = COMPARED.set_axis(["plain", "\N{MATHEMATICAL SCRIPT CAPITAL A}"])
+        plot.model_comparison(table)
+        plt.gcf().savefig(io.BytesIO())
+
+    monkeypatch.setattr(canvas, "_FALLBACK_FONTS", ())
+    with pytest.warns(UserWarning, match="missing from"):
+        draw()
+    # matplotlib comes with no CJK font, but its STIX has letters that its default lacks.
+    monkeypatch.setattr(canvas, "_FALLBACK_FONTS", ("Not Installed", "STIXGeneral"))
+    with warnings.catch_warnings(action="error"):
+        draw()
+    assert "Not Installed" not in caplog.text

@@ -18,9 +18,23 @@ Panels: TypeAlias = "Axes | Iterable[Axes] | None"
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 OBSERVED, MODELLED, MUTED = COLOURS[0], COLOURS[1], "#8A939B"
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # "$x_1$" is a name
 MOST_NAMES = 60  # along one axis
 _LONGEST_NAME = 28
+# For Chinese, Japanese and Korean, which matplotlib's own fonts lack: on Linux, macOS and Windows.
+_FALLBACK_FONTS = (
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei"),
+    *("Hiragino Sans", "Hiragino Sans GB", "Apple SD Gothic Neo", "Arial Unicode MS"),
+    *("Yu Gothic", "Microsoft YaHei", "Malgun Gothic"),
+)
+
+
+def literal() -> dict[str, Any]:
+    """The style of users' names: "$x_1$" is no formula, and any script may occur."""
+    from matplotlib import font_manager, rcParams
+
+    installed = set(font_manager.get_font_names())  # matplotlib complains of any other
+    fonts = [*rcParams["font.family"], *(font for font in _FALLBACK_FONTS if font in installed)]
+    return {"parse_math": False, "usetex": False, "fontfamily": fonts}
 
 
 def colour(index: int) -> str:
@@ -82,7 +96,7 @@ def name_ticks(ax: Axes, names: Sequence[object], side: str = "x") -> None:
     upright = side == "x" and len(texts) * max(map(len, texts)) > 40
     axis = ax.xaxis if side == "x" else ax.yaxis
     size = 7 if len(texts) > 30 else 8
-    axis.set_ticks(places, texts, rotation=90 * upright, fontsize=size, **LITERAL)
+    axis.set_ticks(places, texts, rotation=90 * upright, fontsize=size, **literal())
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Artist, object]], **options: Any) -> None:
@@ -95,7 +109,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, object]], **options: Any) -
         dots.set_sizes([30])
         dots.set_alpha(1)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=short(name), **LITERAL)
+        text.set(text=short(name), **literal())
 
 
 def legend_below(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lsirm._arrays import Doubles
 from lsirm._messages import listing
-from lsirm.plot.canvas import LITERAL, MUTED, Panels, colour, figure_of, panels, short
+from lsirm.plot.canvas import MUTED, Panels, colour, figure_of, literal, panels, short
 from lsirm.results import Fit
 from lsirm.sampling.monitor import Monitor
 
@@ -66,5 +66,5 @@ def _panels(fit: Fit, quantities: Sequence[str] | None, ax: Panels) -> list[tupl
             title += "\nindependent draws around the mode"
         elif name in table.index:
             title += f"\nESS {table['ess_bulk'][name]:,.0f}, R-hat {table['rhat'][name]:.3f}"
-        axes.set_title(title, fontsize=9, loc="left", **LITERAL)
+        axes.set_title(title, fontsize=9, loc="left", **literal())
     return list(zip(made, draws, strict=True))

@@ -13,13 +13,13 @@ from lsirm.analysis import ItemGroups, RaschComparison
 from lsirm.analysis.posterior import sample
 from lsirm.analysis.selection import values_for
 from lsirm.plot.canvas import (
-    LITERAL,
     MODELLED,
     MUTED,
     Panels,
     colour,
     figure_of,
     legend_below,
+    literal,
     marker,
     name_ticks,
     panel,
@@ -101,7 +101,7 @@ def rasch_comparison(comparison: RaschComparison, *, ax: Panels = None) -> Figur
         size, alpha = (16, 1.0) if len(table) < 200 else (5, 0.4)
         axes.scatter(table[f"rasch_{name}"], table[name], size, MODELLED, alpha=alpha, linewidths=0)
         title = f"{short(name)}: rank correlation {correlation:.2f}"
-        axes.set_title(title, fontsize=10, loc="left", **LITERAL)
+        axes.set_title(title, fontsize=10, loc="left", **literal())
         axes.set(xlabel="Without the map", ylabel="With the map")
     return figure_of(made[0])
 
@@ -128,7 +128,7 @@ def loadings(table: pd.DataFrame, groups: Any = None, *, ax: Axes | None = None)
     Labels(ax, table.loc[named, names].to_numpy(), list(named))
     ax.margins(0.15)
     ax.set_aspect("equal", adjustable="datalim")
-    ax.set_xlabel(short(names[0]), **LITERAL)
-    ax.set_ylabel(short(names[1]), **LITERAL)
+    ax.set_xlabel(short(names[0]), **literal())
+    ax.set_ylabel(short(names[1]), **literal())
     legend_below(ax, entries)
     return ax

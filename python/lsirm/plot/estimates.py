@@ -14,7 +14,6 @@ from lsirm.analysis.posterior import affordable_draws, require_level, sample
 from lsirm.analysis.selection import select_items
 from lsirm.model.design import is_nominal
 from lsirm.plot.canvas import (
-    LITERAL,
     MODELLED,
     MOST_NAMES,
     MUTED,
@@ -23,6 +22,7 @@ from lsirm.plot.canvas import (
     figure_of,
     legend,
     legend_below,
+    literal,
     name_ticks,
     panel,
     panels,
@@ -78,7 +78,7 @@ def ability_by_score(fit: Fit, trait: str | None = None, *, ax: Axes | None = No
     )
     complete = (fit.respondents["answered"][present] == len(fit.items)).all()
     ax.set_xlabel("Sum score" if complete else "Sum score over the items answered")
-    ax.set_ylabel(short(trait), **LITERAL)
+    ax.set_ylabel(short(trait), **literal())
     return ax
 
 
@@ -108,7 +108,7 @@ def log_odds(fit: Fit, groups: Any = None, *, ax: Panels = None) -> Figure:
             entries.append((axes.plot((edges[1:] + edges[:-1]) / 2, smooth, **style)[0], name))
         if 0 < len(entries) <= 10:
             legend(axes, entries, loc="best", labelspacing=0.2, handlelength=1.4)
-        axes.set_title(short(label), fontsize=10, loc="left", **LITERAL)
+        axes.set_title(short(label), fontsize=10, loc="left", **literal())
         axes.set(xlabel="Log odds of success", ylabel="Density", ylim=(0, None), xmargin=0)
     return figure_of(made[0])
 
@@ -155,8 +155,8 @@ def item_curves(
                 entries = [(entries[0][0], "on average"), (at_item, "at the item")]
         if 1 < len(entries) <= 8:
             legend(axes, entries, labelspacing=0.2, handlelength=1.4)
-        axes.set_title(short(design.items[item]), fontsize=10, loc="left", **LITERAL)
-        axes.set_xlabel(short(names[along]), **LITERAL)
+        axes.set_title(short(design.items[item]), fontsize=10, loc="left", **literal())
+        axes.set_xlabel(short(names[along]), **literal())
         if design.codings[item].categories:
             axes.set(ylabel="Probability", ylim=(0, 1.02))
         else:
@@ -199,7 +199,7 @@ def profile(fit: Fit, respondent: Any, groups: Any = None, *, ax: Axes | None = 
     chances = [f"P(worse) {chance:.2f}" for chance in table["p_worse"]]
     ax.secondary_yaxis("right").set_yticks(y, chances, fontsize=8)
     ax.set(xlabel="Worse  ←  than ability alone predicts  →  better", ylim=(len(y) - 0.5, -0.5))
-    ax.set_title(f"Respondent {short(respondent)}", fontsize=10, loc="left", **LITERAL)
+    ax.set_title(f"Respondent {short(respondent)}", fontsize=10, loc="left", **literal())
     legend_below(ax, [(bars, "90% interval"), (star, "Nearest group")])
     return ax
 

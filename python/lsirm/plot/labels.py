@@ -14,7 +14,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 
 from lsirm._arrays import Doubles
-from lsirm.plot.canvas import LITERAL, short
+from lsirm.plot.canvas import literal, short
 
 _GAPS = np.array([4.0, 9, 15, 22, 31, 42, 55, 70])  # from a point to its label, in points
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -30,7 +30,7 @@ class Labels(Artist):
     def __init__(self, ax: Axes, points: Doubles, names: Sequence[object]) -> None:
         super().__init__()
         self._ax, self._points = ax, points
-        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7.5, **LITERAL}
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7.5, **literal()}
         style |= {"zorder": 6, "path_effects": [withStroke(linewidth=1.8, foreground="white")]}
         self._texts: list[Text] = [
             ax.text(x, y, short(name), in_layout=False, **style)

@@ -20,11 +20,11 @@ from lsirm.analysis.selection import (
 )
 from lsirm.plot.canvas import (
     COLOURS,
-    LITERAL,
     MUTED,
     colour,
     figure_of,
     legend_below,
+    literal,
     marker,
     panel,
     short,
@@ -174,7 +174,7 @@ def _respondents(ax: Axes, points: Doubles, values: pd.Series | None) -> _Entrie
         drawn = ax.hexbin(x, y, shades, **cells) if many else ax.scatter(x, y, c=shades, **dots)
         drawn.set_cmap("cividis")
         bar = figure_of(ax).colorbar(drawn, ax=ax, shrink=0.6)
-        bar.set_label("" if values.name is None else short(values.name), **LITERAL)
+        bar.set_label("" if values.name is None else short(values.name), **literal())
         return []
     if many:
         greys = LinearSegmentedColormap.from_list("respondents", ["#F3F4F6", MUTED])
