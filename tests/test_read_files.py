@@ -196,7 +196,7 @@ def test_the_message_names_the_cause_and_its_option_settles_it(
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("café", "cp1252"), ("Część", "cp1250"), ("Işık", "cp1254"), ("問題", "cp932")],
+    [("café", "cp1252"), ("Część", "cp1250"), ("Doğuş", "cp1254"), ("問題", "cp932")],
 )
 def test_a_code_page_is_never_guessed(saved, name, encoding):
     path = saved(WIDE.replace("café", name).encode(encoding))

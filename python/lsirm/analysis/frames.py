@@ -94,11 +94,11 @@ def match(fit: Fit, target: Fit) -> Match:
 
 
 def _means(fit: Fit, table: pd.DataFrame) -> Doubles:
-    return table[[f"x{k + 1}" for k in range(fit.model.dims)]].to_numpy(np.float64)
+    return table[fit.model.axes].to_numpy(np.float64)
 
 
 def _frame(fit: Fit, matrix: Doubles, shift: Doubles, note: str) -> Frame:
-    names = [f"x{k + 1}" for k in range(fit.model.dims)]
+    names = fit.model.axes
     draws = item_positions(fit, affordable_draws(len(fit.items), 4e6, 2000)) @ matrix + shift
     parts = [summarise(draws[..., k], fit.items.index, name) for k, name in enumerate(names)]
     items = pd.concat(parts, axis=1)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lsirm._arrays import Doubles, Floats, Integers
+from lsirm.model.simulation import dataset_features
 from lsirm.results import Fit
 
 MOST_ROWS = 2_000_000  # of a table of pairs
@@ -83,7 +84,7 @@ class Block:
 
 def blocks(fit: Fit, rows: Integers, count: int, *, predicting: bool = False) -> Iterator[Block]:
     """Up to `count` draws of the respondents in `rows`, in pieces of bounded size."""
-    step = _NUMBERS_AT_ONCE // (count * (fit.model.dims + len(fit.design.traits)))
+    step = _NUMBERS_AT_ONCE // (count * fit.design.width)
     if predicting:
         require_predictions(fit, len(rows), count)
     kept = fit.respondent_draws.sizes["chain"] * fit.respondent_draws.sizes["draw"]
@@ -96,8 +97,7 @@ def blocks(fit: Fit, rows: Integers, count: int, *, predicting: bool = False) ->
         else:  # too few for an interval, so draw these respondents afresh
             values = fit.values(min(count, _ENOUGH_KEPT))
             drawn = fit.plausible_values(fit.responses.take(chosen), len(values), first, threads=1)
-            parts = [drawn[n].values for n in ("respondent_position", "ability") if n in drawn]
-            features = np.dstack(parts).astype(np.float32)
+            features = dataset_features(drawn)
         size = piece if predicting else len(chosen)
         for start in range(0, len(chosen), size):
             part = slice(first + start, first + min(start + size, len(chosen)))

@@ -97,7 +97,7 @@ def respondent_groups(fit: Fit, groups: Any) -> pd.DataFrame:
     """
     people = group_respondents(fit, groups)
     (block,) = unit_blocks(fit, people, affordable_draws(len(people.places), 1e7))
-    names = [*(f"x{k + 1}" for k in range(fit.model.dims)), *fit.design.traits.names]
+    names = [*fit.model.axes, *fit.design.traits.names]
     parts = [summarise(block.features[..., k], people.labels, n) for k, n in enumerate(names)]
     return pd.concat([pd.Series(people.sizes, people.labels, name="size"), *parts], axis=1)
 
@@ -139,7 +139,7 @@ def region_patterns(fit: Fit, **limits: tuple[float | None, float | None]) -> pd
     `example`, and their mean `probability` of truly lying in the box.
     """
     require_map(fit, "regions")
-    axes = [f"x{k + 1}" for k in range(fit.model.dims)]
+    axes = fit.model.axes
     box = np.tile([-np.inf, np.inf], (len(axes), 1))
     for axis, ends in limits.items():
         if axis not in axes or np.array(ends).shape != (2,):

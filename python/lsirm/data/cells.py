@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lsirm.data.limits import MAX_CATEGORIES
-from lsirm.data.names import fold, listing, tidy
+from lsirm.data.names import fold, quoted, tidy
 from lsirm.data.responses import row_blocks
 
 Meaning: TypeAlias = float | str | None
@@ -57,7 +57,7 @@ class NotItemsError(ValueError):
     @classmethod
     def about(cls, columns: list[str]) -> NotItemsError:
         return cls(
-            f"Column {listing(columns)} holds more than {MAX_CATEGORIES} different texts, the "
+            f"Column {quoted(columns)} holds more than {MAX_CATEGORIES} different texts, the "
             "limit for an item's categories. Name an id column with id=, other columns with "
             "covariates=, or the items with items=; answers run together need columns=.",
             tuple(columns),

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from lsirm.data.cells import NotItemsError
 from lsirm.data.limits import MAX_CATEGORIES
 from lsirm.data.links import linked_groups
-from lsirm.data.names import as_list, fold, listing
+from lsirm.data.names import as_list, fold, quoted
 from lsirm.data.reading import as_responses, read
 from lsirm.data.responses import Category, Responses, row_blocks
 
@@ -77,16 +77,16 @@ class DataCheck:
                 scales[", ".join(map(str, values)) or "no answers"].append(item)
         ranked = sorted(scales.items(), key=lambda scale: -len(scale[1]))
         for scale, items in ranked[:8]:
-            lines.append(f"  {_count(len(items), 'item')} with {scale} ({listing(items, 3)})")
+            lines.append(f"  {_count(len(items), 'item')} with {scale} ({quoted(items, 3)})")
         if rest := sum(len(items) for _, items in ranked[8:]):
             lines.append(f"  {_count(rest, 'item')} with other answers")
         if self.missing_share:
             shares = self.missing_by_item.values()
             lines.append(f"Items lack from {min(shares):.1%} to {max(shares):.1%} of answers.")
         if self.covariates:
-            lines.append(f"Covariates: {listing(self.covariates)}.")
+            lines.append(f"Covariates: {quoted(self.covariates)}.")
         if self.traits:
-            lines.append(f"Traits of the Q-matrix: {listing(self.traits)}.")
+            lines.append(f"Traits of the Q-matrix: {quoted(self.traits)}.")
         lines += [*self.notes, "", "To look at:" if self.findings else "Nothing looks wrong."]
         lines += [
             textwrap.fill(f"- {f.message}", 100, subsequent_indent="  ") for f in self.findings
@@ -198,13 +198,13 @@ def _strangers(items: list[_Item], responses: Responses) -> Iterator[Finding]:
             covariates.append(item.name)
     if ids:
         message = (
-            f"Likely an id and not an item: {listing(ids)}. Name it with id=; or, if each row is "
+            f"Likely an id and not an item: {quoted(ids)}. Name it with id=; or, if each row is "
             "one answer, pass long=(respondent, item, response)."
         )
         yield Finding("likely_id", message, tuple(ids))
     if covariates:
         message = (
-            f"Likely covariates and not items: {listing(covariates)}. "
+            f"Likely covariates and not items: {quoted(covariates)}. "
             "Name them with covariates=, or the items with items=."
         )
         yield Finding("likely_covariate", message, tuple(covariates))
@@ -234,7 +234,7 @@ def _missing_codes(items: list[_Item]) -> Iterator[Finding]:
         names = tuple(item.name for item in holders)
         message = (
             f"{code} is likely a missing code: it stands apart from the other answers, "
-            f"{_count(times, 'time')} in {listing(names, 3)}. If so, pass missing=[{code}]."
+            f"{_count(times, 'time')} in {quoted(names, 3)}. If so, pass missing=[{code}]."
         )
         yield Finding("likely_missing_code", message, names)
 
@@ -255,13 +255,13 @@ def _idle(
 ) -> Iterator[Finding]:
     """Items and respondents that carry no information, and text without an order."""
     if names := tuple(item.name for item in items if len(item.values) == 1):
-        message = f"Constant items, which everyone answered alike: {listing(names)}."
+        message = f"Constant items, which everyone answered alike: {quoted(names)}."
         yield Finding("constant_items", message, names)
     if names := tuple(item.name for item in items if not len(item.values)):
-        yield Finding("unanswered_items", f"Items that nobody answered: {listing(names)}.", names)
+        yield Finding("unanswered_items", f"Items that nobody answered: {quoted(names)}.", names)
     if names := tuple(item.name for item in items if item.name in responses.unordered):
         message = (
-            f"Text answers without an order: {listing(names)}. Unless the model is nominal, "
+            f"Text answers without an order: {quoted(names)}. Unless the model is nominal, "
             "score them with key= or order them with categories=."
         )
         yield Finding("unordered_items", message, names)
@@ -309,7 +309,7 @@ def _unlinked(responses: Responses, items: list[_Item]) -> Iterator[Finding]:
     responses = _of_items(responses, [item.name for item in items])
     groups = linked_groups(responses)
     if (count := groups.max() + 1) > 1:
-        shown = "; ".join(listing(responses.items[groups == g], 3) for g in range(min(count, 4)))
+        shown = "; ".join(quoted(responses.items[groups == g], 3) for g in range(min(count, 4)))
         message = (
             f"The items fall into {count:,} unlinked groups that share no respondents, so their "
             f"scales cannot be compared: {shown}. Add common items, or fit each group alone."

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lsirm.data.cells import Cells, Meaning, Notation, NotItemsError
 from lsirm.data.limits import MAX_CATEGORIES
-from lsirm.data.names import Names, as_list, fold, listing, tidy
+from lsirm.data.names import Names, as_list, fold, quoted, tidy
 from lsirm.data.responses import Category, Ends, row_blocks
 
 
@@ -158,7 +158,7 @@ class Coder:
         meanings = [self._meaning(label) for label in labels]
         if not 0 < len(labels) <= MAX_CATEGORIES or len({*meanings} - {None}) < len(labels):
             raise ValueError(
-                f"Item {name!r} is declared with the {len(labels)} categories {listing(labels)}. "
+                f"Item {name!r} is declared with the {len(labels)} categories {quoted(labels)}. "
                 f"categories= takes up to {MAX_CATEGORIES} different answers, lowest first."
             )
         where = sheet.where(item)
@@ -171,7 +171,7 @@ class Coder:
                 positions[answers.words == self._word_codes[meaning]] = position
         if (unknown := answers.filled() & np.isnan(positions)).any():
             problem = (
-                f", which is not among its categories {listing(labels, 10)}. Add it to "
+                f", which is not among its categories {quoted(labels, 10)}. Add it to "
                 "categories=, or to missing= if it stands for no answer."
             )
             sheet.refuse_first(item, unknown, problem)
@@ -232,7 +232,7 @@ class Coder:
             else:
                 raise ValueError(
                     f"The key for item {name!r} is {tidy(choice)!r}, but its answers are "
-                    f"{listing(seen)}. Write the key as the answers are written."
+                    f"{quoted(seen)}. Write the key as the answers are written."
                 )
             if score:
                 numbers[where] = np.where(np.isnan(answers), np.nan, answers == right)
@@ -246,7 +246,7 @@ class Coder:
         )
         if score and never_right:
             self.notes.append(
-                f"{listing(never_right)} is the key of no item and always counts as wrong. "
+                f"{quoted(never_right)} is the key of no item and always counts as wrong. "
                 "If it stands for no answer, add it to missing=."
             )
 
@@ -283,7 +283,7 @@ class Coder:
         ends = [end for end in map(self._meaning, given) if isinstance(end, float)]
         if not (len(given) == len(ends) == 2 and -np.inf < ends[0] < ends[1] < np.inf):
             raise ValueError(
-                f"reverse= gives {listing(given)} for item {self.sheet.items[item]!r}. Give the "
+                f"reverse= gives {quoted(given)} for item {self.sheet.items[item]!r}. Give the "
                 "lowest and the highest possible answer, such as (1, 5)."
             )
         low, high = map(_plain, ends)

@@ -14,7 +14,7 @@ from lsirm.data.cells import Notation
 from lsirm.data.files import is_path, open_table
 from lsirm.data.labels import Labels
 from lsirm.data.limits import MAX_TRAITS
-from lsirm.data.names import Names, fold, listing, repeated, tidy
+from lsirm.data.names import Names, fold, quoted, repeated, tidy
 from lsirm.data.table import FileOptions, Table, counts_rows, refuse_summary_row
 
 _ITEM_HEADER = re.compile(r"(items?|questions?|tasks?|variables?)([ _.]?(id|name|label))?|id|name")
@@ -31,7 +31,7 @@ def _columns(table: Table) -> tuple[list[tuple[str, Labels]], pd.Index | None]:
         index = columns.pop(0)[1].to_index()
         index = None if counts_rows(index) else index
     if twice := repeated([name for name, _ in columns]):
-        raise ValueError(f"More than one column is named {listing(twice)}. Rename them.")
+        raise ValueError(f"More than one column is named {quoted(twice)}. Rename them.")
     return columns, index
 
 
@@ -60,7 +60,7 @@ def _by_item(table: Table) -> pd.DataFrame:
     refuse_summary_row(frame.index)
     names = [tidy(name) for name in frame.index]
     if twice := repeated(names):
-        raise ValueError(f"More than one row names the item {listing(twice)}. Keep one of each.")
+        raise ValueError(f"More than one row names the item {quoted(twice)}. Keep one of each.")
     return frame.set_axis(pd.Index(names, name="item"))
 
 
@@ -114,14 +114,14 @@ def match_items(frame: pd.DataFrame, items: list[str], noun: str) -> pd.DataFram
         if len(frame) != len(items):
             raise ValueError(
                 f"The {noun} has {len(frame)} entries without names, but there are {len(items)} "
-                f"items ({listing(items)}). Name its items, or choose the items with items=."
+                f"items ({quoted(items)}). Name its items, or choose the items with items=."
             )
         return frame.set_axis(pd.Index(items, name="item"))
     names = Names(frame.index, f"item of the {noun}")
     rows = [names.find(item) for item in items]
     if absent := [item for item, row in zip(items, rows, strict=True) if row is None]:
         raise ValueError(
-            f"The {noun} has no entry for {listing(absent)}; it names {listing(frame.index)}. "
+            f"The {noun} has no entry for {quoted(absent)}; it names {quoted(frame.index)}. "
             "Add the entries, or choose the items with items=."
         )
     return frame.iloc[np.array(rows)].set_axis(pd.Index(items, name="item"))
@@ -156,7 +156,7 @@ def _key_table(table: Table, items: list[str]) -> pd.DataFrame:
     keys = [name for name in frame.columns if _KEY_HEADER.fullmatch(fold(name))] or [*frame.columns]
     if len(keys) != 1:
         raise ValueError(
-            f"The key has the columns {listing(table.names)}. It needs 'item' and 'key'."
+            f"The key has the columns {quoted(table.names)}. It needs 'item' and 'key'."
         )
     return frame[keys].set_axis(["key"], axis=1)
 
@@ -196,12 +196,12 @@ def read_covariates(
     ids = pd.Series(range(count), pd.RangeIndex(count) if index is None else index)
     ids = ids[ids.index.notna()].rename(tidy)
     if twice := repeated(ids.index.tolist()):
-        raise ValueError(f"The covariates have more than one row for the id {listing(twice)}.")
+        raise ValueError(f"The covariates have more than one row for the id {quoted(twice)}.")
     rows = ids.index.get_indexer(wanted)
     if (rows < 0).any():
         raise ValueError(
-            f"The covariates have no row for {listing(wanted[rows < 0])}; their ids are "
-            f"{listing(ids.index, 3)}. Give both tables the same ids, under the same name."
+            f"The covariates have no row for {quoted(wanted[rows < 0])}; their ids are "
+            f"{quoted(ids.index, 3)}. Give both tables the same ids, under the same name."
         )
     picked = [(name, labels.pick(ids.to_numpy()[rows])) for name, labels in columns]
     return covariate_frame(picked, respondents, table.notation)

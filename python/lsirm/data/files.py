@@ -23,7 +23,7 @@ from pandas.api.types import is_list_like
 
 from lsirm._messages import require_count
 from lsirm.data.layout import find_decimal
-from lsirm.data.names import Names, as_list, fold, listing, tidy
+from lsirm.data.names import Names, as_list, fold, quoted, tidy
 from lsirm.data.table import FileOptions, Table, as_frame, counts_rows, frame_table
 from lsirm.data.text import delimited_table, fixed_width_table
 
@@ -72,7 +72,7 @@ def _only_member(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         members = [n for n in archive.namelist() if n[-1] != "/" and not n.startswith("__MACOSX")]
         if len(members) != 1:
-            raise ValueError(f"{path.name} holds {listing(members)}. Unpack the one to read.")
+            raise ValueError(f"{path.name} holds {quoted(members)}. Unpack the one to read.")
         return archive.open(members[0])
 
 
@@ -147,7 +147,7 @@ def _choose(path: Path, names: list[str], likely: list[str], wanted: str | int |
     if not names:
         raise ValueError(f"There are no data: {path.name} holds no table.")
     if len(likely or names) > 1:
-        raise ValueError(f"{path.name} holds {listing(names)}. Choose one with sheet=.")
+        raise ValueError(f"{path.name} holds {quoted(names)}. Choose one with sheet=.")
     return (likely or names)[0]
 
 
@@ -187,10 +187,13 @@ def _spss(path: Path, options: FileOptions) -> Table:
 
 
 def _stata(path: Path, options: FileOptions) -> Table:
-    with _reading(path, "Stata", "pandas"), pd.read_stata(path, iterator=True) as reader:
+    with (
+        _reading(path, "Stata", "pandas") as pandas,
+        pandas.read_stata(path, iterator=True) as reader,
+    ):
         frame, sets = reader.read(convert_categoricals=False), reader.value_labels()
         # pandas has no public way to tell which set of labels belongs to which column.
-        labels = [sets.get(name, {}) for name in reader._lbllist]  # type: ignore[attr-defined]
+        labels = [sets.get(name, {}) for name in reader._lbllist]
     return _labelled_table(frame, dict(zip(frame.columns, labels, strict=True)), options)
 
 

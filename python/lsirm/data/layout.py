@@ -10,7 +10,7 @@ from functools import cache
 from itertools import islice
 
 from lsirm.data.cells import Meaning, Notation
-from lsirm.data.names import listing
+from lsirm.data.names import quoted
 
 SPACES = " "
 _DELIMITERS = "\t;|,"  # on a tie the comma loses, since it may be a decimal mark
@@ -171,7 +171,7 @@ def _is_header(row: list[Meaning], body: list[list[Meaning]], as_typed: Row) -> 
     elif foreign or numbers:
         return foreign > 0
     raise ValueError(
-        f"The first row ({listing(as_typed)}) may hold item names or answers. "
+        f"The first row ({quoted(as_typed)}) may hold item names or answers. "
         "Say which with header=True or header=False."
     )
 

@@ -11,6 +11,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+from lsirm._messages import listing
+
 # Text that a spreadsheet would run. `write_table` puts an apostrophe before it; `tidy` undoes that.
 FORMULA = re.compile(r"\s*[=+\-@]")
 
@@ -32,11 +34,10 @@ def fold(value: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", tidy(value)).casefold().split())
 
 
-def listing(values: Iterable[object], most: int = 6) -> str:
+def quoted(values: Iterable[object], most: int = 6) -> str:
     """The first few values, quoted for a message."""
-    texts = [tidy(value) for value in values]
-    shown = ", ".join(repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most])
-    return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    texts = map(tidy, values)
+    return listing((repr(text if len(text) <= 60 else text[:57] + "...") for text in texts), most)
 
 
 def as_list(option: Any) -> list[Any]:
@@ -90,7 +91,7 @@ class Names:
         if isinstance(name, int) and 0 <= name < len(self.names):
             return name
         close = get_close_matches(tidy(name), self.names[:2000], n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"There are {listing(self.names, 12)}."
+        hint = f"Did you mean {close[0]!r}?" if close else f"There are {quoted(self.names, 12)}."
         raise ValueError(
             f"{option}= names {tidy(name)!r}, but there is no such {self.noun}. {hint}"
         )

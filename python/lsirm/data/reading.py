@@ -13,7 +13,7 @@ from lsirm.data import companions, shapes
 from lsirm.data.cells import BLANKS, Notation
 from lsirm.data.coding import Coder, Sheet
 from lsirm.data.files import is_path, open_table
-from lsirm.data.names import Names, as_list, fold, listing
+from lsirm.data.names import Names, as_list, fold, quoted
 from lsirm.data.responses import Category, Responses, row_blocks
 from lsirm.data.table import FileOptions, Table
 
@@ -163,7 +163,7 @@ def _split_by_q(
         return None, covariates
     others = [name for name in table.names if in_q.find(name) is None and fold(name) != fold(id)]
     if others and covariates is None:
-        table.notes.append(f"{listing(others)}: not in the Q-matrix, so kept as covariates.")
+        table.notes.append(f"{quoted(others)}: not in the Q-matrix, so kept as covariates.")
         covariates = others
     return items, covariates
 

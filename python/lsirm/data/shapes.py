@@ -15,7 +15,7 @@ from lsirm.data.coding import Sheet
 from lsirm.data.companions import covariate_frame
 from lsirm.data.labels import Labels
 from lsirm.data.limits import check_size
-from lsirm.data.names import Names, as_list, fold, listing, numbered_items, repeated, tidy
+from lsirm.data.names import Names, as_list, fold, numbered_items, quoted, repeated, tidy
 from lsirm.data.responses import Values, row_blocks
 from lsirm.data.table import Table, counts_rows, refuse_summary_row
 
@@ -41,7 +41,7 @@ def wide_sheet(table: Table, id: Any, items: Any, covariates: Any, empty_rows: s
         raise ValueError("There are no data: no column is left to be an item.")
     if twice := repeated([table.names[at] for at in item_ats if table.names[at]]):
         raise ValueError(
-            f"Duplicate item names: more than one column is named {listing(twice)}. Rename them; "
+            f"Duplicate item names: more than one column is named {quoted(twice)}. Rename them; "
             "or, if the first row holds answers, pass header=False."
         )
     cells, labels = table.collect(
@@ -124,7 +124,7 @@ def _respondents(ids: Labels, name: str, named: bool) -> pd.Index | None:
     # Row names repeat in stacked frames, but then each of them is rare; answers are not.
     if len(ids.distinct) < len(index) and (name or len(ids.distinct) ** 2 < len(index)):
         raise ValueError(
-            f"{column} repeats {listing(index[index.duplicated()].unique())}. Give every "
+            f"{column} repeats {quoted(index[index.duplicated()].unique())}. Give every "
             "respondent one row and an id of their own; or, if each row is one answer, pass "
             "long=(respondent, item, response)."
         )
@@ -144,7 +144,7 @@ def long_columns(table: Table, long: Any) -> list[int] | None:
         ]
         if all(len(found) == 1 for found in matches):
             columns = [found[0] for found in matches]
-            roles = listing(table.names[at] for at in columns)
+            roles = quoted(table.names[at] for at in columns)
             table.notes.append(f"Each row is one answer: respondent, item, response are {roles}.")
             return columns
         if long is None and not all(matches):
@@ -156,7 +156,7 @@ def long_columns(table: Table, long: Any) -> list[int] | None:
         if len(set(columns)) == 3:
             return columns
     raise ValueError(
-        f"Say which three of the columns {listing(table.names, 12)} hold the long data, with "
+        f"Say which three of the columns {quoted(table.names, 12)} hold the long data, with "
         "long=(respondent, item, response); or pass long=False if each row is a respondent."
     )
 
@@ -167,7 +167,7 @@ def long_sheet(table: Table, columns: list[int], items: Any, covariates: Any) ->
     covariate_ats = Names(table.names, "column").select(covariates, "covariates")
     cells, labels = table.collect([response_at], [respondent_at, item_at, *covariate_ats], False)
     if unused := [n for at, n in enumerate(table.names) if n and at not in (response_at, *labels)]:
-        table.notes.append(f"The columns {listing(unused)} are not used.")
+        table.notes.append(f"The columns {quoted(unused)} are not used.")
     labels[item_at] = labels[item_at].ignoring_case()
     names = labels[item_at].distinct.tolist()
     respondents = labels[respondent_at].distinct
@@ -208,7 +208,7 @@ def _per_respondent(covariate: Labels, ids: Labels, name: str) -> Labels:
     for row in np.flatnonzero(codes[rows] != values)[:1]:
         both = covariate.distinct[[values[row], codes[rows[row]]]]
         raise ValueError(
-            f"Covariate {name!r} takes the values {listing(both)} for respondent "
+            f"Covariate {name!r} takes the values {quoted(both)} for respondent "
             f"{tidy(ids.distinct[rows[row]])!r}. A covariate needs one value per respondent."
         )
     return replace(covariate, codes=codes)

@@ -13,7 +13,7 @@ import pandas as pd
 from lsirm.data.cells import CellCollector, Cells, Notation
 from lsirm.data.labels import LabelCollector, Labels
 from lsirm.data.limits import check_size
-from lsirm.data.names import listing, numbered_items, tidy
+from lsirm.data.names import numbered_items, quoted, tidy
 
 # What pandas and readr call a column that had no name.
 _PLACEHOLDER = re.compile(r"Unnamed: \d+|\.\.\.\d+")
@@ -80,7 +80,7 @@ class Table:
                 for at, collector in collectors.items():
                     collector.add(chunk.iloc[:, at])
         if not rows:
-            raise ValueError(f"There are no data: no rows follow the names {listing(self.names)}.")
+            raise ValueError(f"There are no data: no rows follow the names {quoted(self.names)}.")
         return cells.finish(), {
             at: replace(collectors.pop(at).finish(), groups=self.groups.get(at))
             for at in list(collectors)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from lsirm.data import layout
 from lsirm.data.cells import Notation
-from lsirm.data.names import as_list, listing, numbered_items
+from lsirm.data.names import as_list, numbered_items, quoted
 from lsirm.data.responses import BLOCK_CELLS
 from lsirm.data.table import FileOptions, Table, column_name
 
@@ -48,11 +48,11 @@ def delimited_table(open_text: Opener, options: FileOptions) -> Table:
     start, has_header = layout.find_start(rows, options.notation, options.header)
     body = rows[start + has_header :]
     if not body:
-        raise ValueError(f"There are no data: no rows follow {listing(rows[start])}.")
+        raise ValueError(f"There are no data: no rows follow {quoted(rows[start])}.")
     if has_header and layout.is_second_header(body, options.notation):
         line = positions[start + 1] + 1
         raise ValueError(
-            f"Line {line} ({listing(body[0], 3)}) looks like a second header. Leave it out with "
+            f"Line {line} ({quoted(body[0], 3)}) looks like a second header. Leave it out with "
             f"skip=[{line}], or the one above it with skip=[{positions[start] + 1}]."
         )
     names = _names(rows[start] if has_header else None, body)
@@ -66,7 +66,7 @@ def delimited_table(open_text: Opener, options: FileOptions) -> Table:
 
     notes = []
     if start:
-        titles = listing([" ".join(row) for row in rows[:start] if any(row)] or ["(empty)"], 3)
+        titles = quoted([" ".join(row) for row in rows[:start] if any(row)] or ["(empty)"], 3)
         notes.append(f"The table starts on line {positions[start] + 1}, below {titles}.")
     if not has_header:
         notes.append("There is no header, so the items are numbered.")
@@ -216,7 +216,7 @@ class _Delimited:
                     else "Look for a separator that should be quoted, or set separator="
                 )
                 raise ValueError(
-                    f"Line {line} has {len(row)} fields ({listing(row, 3)}) where the table has "
+                    f"Line {line} has {len(row)} fields ({quoted(row, 3)}) where the table has "
                     f"{self.width}. {remedy}. To leave the line out, pass skip=[{line}]."
                 )
 

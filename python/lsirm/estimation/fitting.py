@@ -17,6 +17,7 @@ from lsirm.estimation.anchoring import anchor_from, check_anchored, default_mode
 from lsirm.estimation.assembly import approximate_fit, sampled_fit
 from lsirm.model import Design, Model
 from lsirm.model.definition import model_or_default
+from lsirm.model.simulation import dataset_features
 from lsirm.results import Fit
 from lsirm.results.verdict import convergence_verdict
 from lsirm.sampling.checkpoint import Checkpoint
@@ -141,11 +142,7 @@ def extend(earlier: Fit, draws: int | None, threads: int | None, progress: bool 
     state = dict(earlier.state)
     chains, length = earlier.draws.sizes["chain"], earlier.draws.sizes["draw"]
     state["record_values"] = earlier.values().astype(np.float32).reshape(chains, length, -1)
-    kept = earlier.respondent_draws
-    parts = [kept[name].values for name in ("respondent_position", "ability") if name in kept]
-    state["record_respondents"] = np.concatenate(
-        [part.reshape(*part.shape[:3], -1) for part in parts], axis=-1
-    )
+    state["record_respondents"] = dataset_features(earlier.respondent_draws)
     if draws is not None:
         require_count("draws", draws, 1)
     settings = Settings(**{entry.name: earlier.sampler[entry.name] for entry in fields(Settings)})

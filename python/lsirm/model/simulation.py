@@ -129,6 +129,13 @@ def respondent_dataset(
     return xr.Dataset(data, coords)
 
 
+def dataset_features(dataset: xr.Dataset) -> Floats:
+    """The inverse of `respondent_dataset`: positions, then traits, along the last axis."""
+    parts = [dataset[name] for name in ("respondent_position", "ability") if name in dataset]
+    arrays = [p.values[..., None] if p.dims[-1] == "respondent" else p.values for p in parts]
+    return np.concatenate(arrays, axis=-1, dtype=np.float32)
+
+
 def _item_names(model: Model, items: int | Sequence[str] | None, respondents: int) -> list[str]:
     known = [] if isinstance(model.family, str) else list(model.family)
     known = (

@@ -78,7 +78,7 @@ def interaction_map(
     from lsirm.plot.labels import Labels
 
     columns = axis_columns(fit, axes)
-    names, strip = [f"x{column + 1}" for column in columns], len(columns) == 1
+    names, strip = [fit.model.axes[column] for column in columns], len(columns) == 1
     if vectors and (groups is None or strip):
         raise ValueError("vectors needs two axes, and groups such as analysis.item_groups(fit).")
     source = frame or fit

@@ -88,7 +88,7 @@ def _section(heading: str, content: Callable[[], Html]) -> Html:
 def _map(fit: Fit, groups: Selection | None, names: bool) -> Html:
     if groups is None or not fit.model.dims:
         raise NotApplicableError("This model has no map: traits alone explain the answers.")
-    axes, trait = [f"x{k + 1}" for k in range(fit.model.dims)], fit.design.traits.names[0]
+    axes, trait = fit.model.axes, fit.design.traits.names[0]
     present = np.flatnonzero(fit.respondents["answered"])
     people = fit.respondents.iloc[sample(present, _MOST_RESPONDENTS * 4 // max(4, len(axes) + 2))]
     shown = sample(fit.design.answered_items, _MOST_ITEMS)

@@ -37,7 +37,7 @@ def respondent_table(
     for k, trait in enumerate(design.traits.names):
         summaries = {"": mean, "_sd": deviation, "_q05": low, "_q95": high}
         columns += [(trait + suffix, table[:, k]) for suffix, table in summaries.items()]
-    columns += [(f"x{k + 1}", moments[0, :, k]) for k in range(dims)]
+    columns += [(axis, moments[0, :, k]) for k, axis in enumerate(design.model.axes)]
     columns.append(("answered", responses.answered))
     return pd.DataFrame(dict(columns), responses.respondents)
 
@@ -62,7 +62,7 @@ def item_table(design: Design, draws: xr.Dataset, answered: Any) -> pd.DataFrame
             continue
         mean, deviation = variable.values.mean(axis=(0, 1)), variable.values.std(axis=(0, 1))
         if name == "item_position":
-            columns |= {f"x{k + 1}": mean[:, k] for k in range(mean.shape[1])}
+            columns |= dict(zip(design.model.axes, mean.T, strict=True))
         elif variable.ndim == 3:
             columns |= {str(name): mean, f"{name}_sd": deviation}
         else:
