@@ -144,3 +144,17 @@ def test_a_categorical_covariate_is_groups_whatever_its_labels(levels, long, tmp
     fit = lsirm.load(tmp_path / "fit.nc")
     assert [column.label for column in fit.design.columns] == ["school[3]", "school[1]"]
     np.testing.assert_allclose(fit.score(frame.astype({"school": int})), fit.score(fit.responses))
+
+
+@pytest.mark.parametrize("stray", ["about 30", "1 200"])
+def test_a_stray_text_does_not_turn_a_number_into_groups(stray):
+    frame = answers(RASCH).assign(age=[stray, *(str(20 + k % 30) for k in range(79))])
+    with pytest.raises(ValueError, match=f"'age' mixes numbers with text, such as '{stray}'"):
+        lsirm.fit(frame, Model(dims=0, regress_on=["age"]), **QUICK)
+
+
+@pytest.mark.parametrize("groups", [["0", "1", "2", "3+"], [f"{k:02}" for k in range(1, 21)]])
+def test_groups_may_look_like_numbers(groups):
+    frame = answers(RASCH).assign(group=np.resize(groups, 80))
+    fit = lsirm.fit(frame, Model(dims=0, regress_on=["group"]), **QUICK)
+    assert [column.level for column in fit.design.columns] == groups[1:]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,10 @@ import pandas as pd
 from lsirm._arrays import Doubles
 from lsirm._messages import listing
 from lsirm.data import MAX_CATEGORIES, Responses, as_responses, read
+
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+_PADDED_CODE = re.compile(r"0\d+")
+_MOST_NUMBERED_GROUPS = 10  # as in 0, 1, 2 and "3 or more"
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,8 @@ def choose_columns(responses: Responses, names: Sequence[str]) -> list[Column]:
             continue
         groups = pd.Categorical(series).remove_unused_categories()
         levels = groups.categories.astype(str).tolist()
+        if not isinstance(series.dtype, pd.CategoricalDtype):
+            _refuse_spoilt_numbers(name, levels)
         if len(levels) > MAX_CATEGORIES:
             raise ValueError(
                 f"Covariate {name!r} has {len(levels):,} groups; the limit is {MAX_CATEGORIES}."
@@ -71,6 +78,18 @@ def choose_columns(responses: Responses, names: Sequence[str]) -> list[Column]:
         for level, share in zip(levels[1:], shares[1:], strict=True):
             columns.append(Column(name, share, (share * (1 - share)) ** 0.5, level, levels))
     return columns
+
+
+def _refuse_spoilt_numbers(name: str, levels: Sequence[str]) -> None:
+    """One cell such as "about 30" makes a column text, and so every age a group."""
+    words = [level for level in levels if not _NUMBER.fullmatch(level)]
+    mostly_numbers = len(levels) - len(words) > max(_MOST_NUMBERED_GROUPS, len(words))
+    if mostly_numbers and not any(map(_PADDED_CODE.fullmatch, levels)):
+        stray = words[0] if words else max(levels, key=len)  # with a mark for thousands
+        raise ValueError(
+            f"Covariate {name!r} mixes numbers with text, such as {stray!r}. Correct those cells; "
+            "or, if the values are groups, give them names or make the column categorical."
+        )
 
 
 def covariate_matrix(responses: Responses, columns: Sequence[Column]) -> Doubles:
