@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -228,6 +229,15 @@ def test_an_anchor_asks_for_its_recoding(run, fit, command):
     if command == "fit":
         run(f"{line} --reverse b", NOT_CONVERGED)
         run(f"{line} --already-coded", NOT_CONVERGED)
+
+
+def test_a_reader_that_stops_early_is_no_error(run):
+    reading, writing = os.pipe()
+    os.close(reading)  # as `head` does
+    command = [sys.executable, "-m", "lsirm", "check", "answers.csv"]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (DONE, b"")
 
 
 def test_a_key_scores_choices_unless_the_family_is_nominal(run, fit):

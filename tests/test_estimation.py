@@ -127,6 +127,16 @@ def test_a_batch_too_narrow_to_reverse_needs_the_ends_of_its_scale():
     np.testing.assert_allclose(fit.score(lsirm.read(batch, reverse={"item2": (1, 4)})), expected)
 
 
+def test_a_batch_of_words_is_not_reversed_on_fewer_categories():
+    words = ["never", "seldom", "often", "always"]
+    frame, batch = (part.map(lambda code: words[int(code) - 1]) for part in ratings())
+    fit = lsirm.fit(lsirm.read(frame, categories=words, reverse="item2"), GRADED, **QUICK)
+    with pytest.raises(ValueError, match=r"'item2' was reversed on never, seldom, often, but"):
+        fit.score(lsirm.read(batch.astype(pd.CategoricalDtype(words[:3], True)), reverse="item2"))
+    scores = fit.score(lsirm.read(batch, categories=words, reverse="item2"))
+    np.testing.assert_allclose(scores, fit.score(fit.responses).loc[batch.index], atol=1e-5)
+
+
 def test_a_stray_answer_to_a_reversed_item_is_named_as_it_was_given():
     frame, batch = ratings()
     fit = lsirm.fit(lsirm.read(frame, reverse="item2"), GRADED, **QUICK)

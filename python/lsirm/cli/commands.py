@@ -20,7 +20,8 @@ def score(arguments: Namespace, console: Console) -> Status:
     outputs.claim([arguments.out], arguments.overwrite, [arguments.file, arguments.fit])
     fit = inputs.load_fit(arguments.fit)
     inputs.require_recoding(fit, arguments)
-    if arguments.reverse and len(scales := set(fit.design.reversed.values())) == 1:
+    scales = set(fit.design.reversed.values())
+    if arguments.reverse and len(scales) == 1 and None not in scales:
         # A few respondents may not show the scale at all.
         arguments.reverse = dict.fromkeys(arguments.reverse, *scales)
     responses = inputs.read_for(arguments.file, arguments, fits=[fit])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import os
 import re
 import sys
 from argparse import Namespace
@@ -46,7 +47,10 @@ class Console:
             print(json.dumps({"error": text}))
 
     def result(self, text: str, facts: Mapping[str, Any]) -> None:
-        print(json.dumps(facts, indent=1, allow_nan=False) if self._json else text)
+        try:
+            print(json.dumps(facts, indent=1, allow_nan=False) if self._json else text, flush=True)
+        except BrokenPipeError:  # `head` has seen enough; Python would flush again at exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
     def with_spellings(self, text: str) -> str:
         """The message, and how the arguments that it names are written as options."""

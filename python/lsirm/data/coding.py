@@ -74,7 +74,7 @@ class Coder:
     categories: dict[str, tuple[Category, ...]] = field(default_factory=dict)
     key: dict[str, Category] = field(default_factory=dict)
     unordered: set[str] = field(default_factory=set)
-    reversed: dict[str, Ends] = field(default_factory=dict)
+    reversed: dict[str, Ends | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def run(
@@ -276,8 +276,7 @@ class Coder:
                 )
             where = sheet.where(item)
             sheet.cells.numbers[where] = total - sheet.cells.numbers[where]
-            if ends:
-                self.reversed[name] = ends
+            self.reversed[name] = ends
 
     def _given_ends(self, item: int, given: list[Any]) -> Ends:
         ends = [end for end in map(self._meaning, given) if isinstance(end, float)]

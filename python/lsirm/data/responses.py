@@ -44,7 +44,8 @@ class Responses:
             which says nothing about which is right or higher: only a nominal model suits them.
         notes: What the reader decided, in plain words, such as title rows that it passed over.
         recoded: The options of `read` that changed answers, which new answers need too.
-        reversed: For each reversed item of numbers, the ends of the scale that it was turned on.
+        reversed: For each reversed item, the ends of the scale that it was turned on; None if its
+            categories are words or uneven numbers, and were turned by their order alone.
     """
 
     values: Values
@@ -57,7 +58,7 @@ class Responses:
     unordered: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
     recoded: tuple[str, ...] = ()
-    reversed: Mapping[str, Ends] = field(default_factory=dict)
+    reversed: Mapping[str, Ends | None] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -49,9 +49,9 @@ def refuse(
         row = int(np.searchsorted(values.indptr, cell, side="right")) - 1
     label, value = responses.respondents[row], labels_of(responses, item, np.array([number]))[0]
     who = "" if label == row else f" (respondent {label})"
-    if item in responses.reversed and not isinstance(value, str):
+    if (ends := responses.reversed.get(item)) and not isinstance(value, str):
         reason = f"which is {value!r} once reversed, {reason}"
-        value = sum(responses.reversed[item]) - value
+        value = sum(ends) - value
     remedy = remedy or (
         f"If that marks a missing answer, use read(missing=[{value!r}]). "
         "If it is a category, declare them all with read(categories=...) when fitting."

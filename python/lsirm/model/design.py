@@ -45,7 +45,7 @@ class Design:
     columns: Sequence[Column] = ()
     unanswered: Sequence[str] = ()
     anchor: Anchor | None = None
-    reversed: Mapping[str, Ends] = field(default_factory=dict)
+    reversed: Mapping[str, Ends | None] = field(default_factory=dict)
 
     @classmethod
     def for_data(
@@ -218,7 +218,7 @@ class Design:
             [Column(**column) for column in settings["columns"]],
             settings["unanswered"],
             settings["anchor"] and Anchor(**settings["anchor"]),
-            {item: tuple(ends) for item, ends in settings.get("reversed", {}).items()},
+            {item: ends and tuple(ends) for item, ends in settings.get("reversed", {}).items()},
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
