@@ -47,6 +47,7 @@ RESAVED = {
     "crlf": lambda t: t.replace("\n", "\r\n"),
     "cr": lambda t: t.replace("\n", "\r"),
     "byte-order mark": lambda t: t.encode("utf-8-sig"),
+    "windows-1252": lambda t: t.encode("cp1252"),
     "unicode text": lambda t: t.replace(",", "\t").encode("utf-16"),
     "decomposed accents": lambda t: t.replace("é", "e\u0301"),
     "semicolons and decimal commas": lambda t: t.replace(",", ";").replace(".", ","),
@@ -194,14 +195,9 @@ def test_the_message_names_the_cause_and_its_option_settles_it(
         assert read(saved(content), **options).shape == shape
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"),
-    [("café", "cp1252"), ("Część", "cp1250"), ("Doğuş", "cp1254"), ("問題", "cp932")],
-)
-def test_a_code_page_is_never_guessed(saved, name, encoding):
+@pytest.mark.parametrize(("name", "encoding"), [("Część", "cp1250"), ("問題", "cp932")])
+def test_a_named_code_page_is_used(saved, name, encoding):
     path = saved(WIDE.replace("café", name).encode(encoding))
-    with pytest.raises(ValueError, match=r"data\.csv is not utf-8.*encoding="):
-        read(path, id="id")
     assert list(read(path, id="id", encoding=encoding).items) == [name, "q2", "q3"]
 
 

@@ -46,7 +46,7 @@ def add_reading(parser: ArgumentParser) -> None:
     )
     add("--separator", metavar="MARK", help="one character, 'tab' or 'space'")
     add("--decimal", metavar="MARK", help="'.' or ','")
-    add("--encoding", metavar="NAME", help="if not UTF-8 or UTF-16, as cp1252")
+    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252")
     add("--header", action=BooleanOptionalAction, help="whether the first row holds names")
     add("--skip", **_COUNT, help="lines to leave out at the top")
     add("--skip-lines", dest="skip", type=syntax.line_numbers, metavar="M,N", help="these lines")

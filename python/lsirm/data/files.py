@@ -6,7 +6,6 @@ import bz2
 import csv
 import gzip
 import io
-import json
 import lzma
 import os
 import zipfile
@@ -26,6 +25,11 @@ from lsirm.data.layout import find_decimal
 from lsirm.data.names import Names, as_list, fold, quoted, tidy
 from lsirm.data.table import FileOptions, Table, as_frame, counts_rows, frame_table
 from lsirm.data.text import delimited_table, fixed_width_table
+
+# With any further code page to choose from, a few accented names are often taken for that one.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODING_SAMPLE = 1 << 20
+_ASK_FOR_ENCODING = 'Name its encoding, such as encoding="cp932", or save it as UTF-8.'
 
 
 class MissingFileError(FileNotFoundError, ValueError):
@@ -85,42 +89,54 @@ _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 
 
 @contextmanager
-def _explaining_text_errors(name: str, encoding: str) -> Iterator[None]:
+def _explaining_text_errors(name: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise ValueError(
-            f'{name} is not {encoding} text ({error}). Save it as UTF-8 ("CSV UTF-8" in Excel), or '
-            'name its encoding, such as encoding="cp1252" for Windows in western Europe and the '
-            f"Americas. Other formats need their usual extension: {', '.join(_READERS)}."
-        ) from error
+        raise ValueError(f"{name} cannot be decoded ({error}). {_ASK_FOR_ENCODING}") from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, csv.Error) as error:
         raise ValueError(f"{name} is damaged or cannot be read: {error}") from error
 
 
 def _text(open_bytes: Callable[[], IO[bytes]], options: FileOptions, name: str) -> Table:
-    encoding = options.encoding or "utf-8"
+    encoding = _encoding(open_bytes, name, options.encoding)
     try:
-        "".encode(encoding)
+        is_utf8 = "\ufeff".encode(encoding, "ignore") == b"\xef\xbb\xbf"
     except LookupError as error:
         raise ValueError(f"encoding={encoding!r} is not a known encoding.") from error
-    with _explaining_text_errors(name, encoding), open_bytes() as stream:
-        # Only UTF-16, UTF-32 and marked UTF-8 show in the first bytes. Code pages all look alike.
-        if (marked := json.detect_encoding(stream.read(4))) != "utf-8":
-            encoding = marked
 
     @contextmanager
     def open_text() -> Iterator[IO[str]]:
-        with (
-            _explaining_text_errors(name, encoding),
-            io.TextIOWrapper(open_bytes(), encoding) as stream,
-        ):
+        codec = "utf-8-sig" if is_utf8 else encoding
+        with _explaining_text_errors(name), io.TextIOWrapper(open_bytes(), codec) as stream:
             yield stream
 
-    with _explaining_text_errors(name, encoding):
+    with _explaining_text_errors(name):
         if options.columns:
-            return fixed_width_table(open_text, options.columns, options)
-        return delimited_table(open_text, options)
+            table = fixed_width_table(open_text, options.columns, options)
+        else:
+            table = delimited_table(open_text, options)
+    if not is_utf8 and not options.encoding:
+        table.notes.append(f"The text is read as {encoding}; if names look wrong, set encoding=.")
+    return table
+
+
+def _encoding(open_bytes: Callable[[], IO[bytes]], name: str, given: str | None) -> str:
+    from charset_normalizer import from_bytes
+
+    with _explaining_text_errors(name), open_bytes() as stream:
+        sample = stream.read(_ENCODING_SAMPLE)
+    if len(sample) == _ENCODING_SAMPLE:  # end on a whole character
+        sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r"))]
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if given and not (match and match.bom):
+        return given
+    if match is None:
+        raise ValueError(
+            f"{name} is not UTF-8, UTF-16 or Windows-1252 text. {_ASK_FOR_ENCODING} "
+            f"Other formats need their usual extension: {', '.join(_READERS)}."
+        )
+    return match.encoding
 
 
 @contextmanager

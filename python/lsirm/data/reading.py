@@ -78,7 +78,7 @@ def read(
             makes a run of numbered fields. A field named "id" is the id.
         separator: One character, "tab" or "space".
         decimal: The decimal mark, "." or ",".
-        encoding: Of text that is not UTF-8 or UTF-16, such as "cp1252". It also holds for the
+        encoding: Of text that is not UTF-8, UTF-16 or Windows-1252. It also holds for the
             files of `key`, `q` and `covariates`.
         header: Whether the table's first row holds names.
         skip: How many lines to leave out at the top, or a list of line numbers, counted from 1.
