@@ -54,7 +54,9 @@ def gradient_seconds(data: Responses, model: Model, threads: int = 1) -> float:
     design, coded = Design.for_data(model, data)
     chain = core.Chain(design.problem(data, coded), 1, core.Team().with_threads(threads))
     chain.start(design.start(coded.counts), True)
-    chain.step, chain.length = 0.01, 0.2
+    chain.step = 0.16  # 40 gradients a trajectory, as at 100,000 x 100
+    # An untuned chain must stay near its start, or its trajectories would diverge and end early.
+    chain.point_scales, chain.score_scales = chain.point_scales / 16, chain.score_scales / 16
     times, clock = [], time.process_time if threads == 1 else time.perf_counter
     for _ in range(3):
         before, start = chain.gradients, clock()
@@ -126,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     choices = ["gradients", "threads", "scoring", "posterior", "mml"]
     parser.add_argument("parts", nargs="+", choices=choices)
-    parser.add_argument("--save", help="where to keep the large fit, for analyses.py")
+    parser.add_argument("--save", help="where to keep the large fit, for features.py --saved")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", lsirm.ConvergenceWarning)
     if (nanoseconds := yardstick()) is None:

@@ -169,7 +169,7 @@ def test_compare_finds_the_true_model(true):
 def test_mml_is_close_to_hmc_and_says_what_it_is():
     data = lsirm.simulate(Model(dims=1), 4000, 12, seed=1)[0]
     exact, rough = (
-        quick(data, Model(dims=1), draws=200),
+        quick(data, Model(dims=1), draws=800),  # this posterior mixes slowly
         lsirm.fit(data, Model(dims=1), "mml", seed=1),
     )
     assert rough.converged

@@ -11,6 +11,7 @@ import pytest
 import xarray as xr
 from lsirm import Model
 from lsirm.results.storage import FORMAT
+from lsirm.sampling import checkpoint
 from scipy.sparse import csr_array
 
 pytestmark = [
@@ -107,8 +108,9 @@ def test_a_fit_of_each_format_opens(version):
     assert fit.extend(4).draws.sizes["draw"] == 12
 
 
-def test_format_1_checkpoint_resumes(tmp_path):
-    earlier, path = lsirm.load(SAVED / "fit-format-1.nc"), tmp_path / "run.npz"
-    path.write_bytes((SAVED / "checkpoint-format-1.npz").read_bytes())
+@pytest.mark.parametrize("version", range(1, checkpoint.FORMAT + 1))
+def test_a_checkpoint_of_each_format_resumes(tmp_path, version):
+    earlier, path = lsirm.load(SAVED / f"fit-format-{version}.nc"), tmp_path / "run.npz"
+    path.write_bytes((SAVED / f"checkpoint-format-{version}.npz").read_bytes())
     resumed = lsirm.fit(earlier.responses, earlier.model, chains=2, draws=8, checkpoint=path)
     xr.testing.assert_allclose(resumed.draws, earlier.draws, atol=1e-5)

@@ -91,17 +91,20 @@ void bind_chain(py::module_& module) {
           });
   bind_number(type, "log_likelihood", [](Chain& c) -> double& { return c.state.log_likelihood; });
   bind_number(type, "step", [](Chain& c) -> double& { return c.hamiltonian.step; });
-  bind_number(type, "length", [](Chain& c) -> double& { return c.hamiltonian.length; });
   bind_number(type, "gradients", [](Chain& c) -> double& { return c.hamiltonian.gradients; });
   bind_vector(type, "values", [](Chain& c) -> Vector& { return c.state.values; });
   bind_vector(type, "point_scales",
               [](Chain& c) -> Vector& { return c.hamiltonian.mass.of_point; });
+  bind_vector(type, "point_momentum",
+              [](Chain& c) -> Vector& { return c.hamiltonian.momentum.of_point; });
   bind_vector(type, "item_blocks",
               [](Chain& c) -> Vector& { return c.hamiltonian.item_blocks.factors; });
   bind_vector(type, "proposal_sizes", [](Chain& c) -> Vector& { return c.metropolis.sizes; });
   bind_vector(type, "proposal_adapts", [](Chain& c) -> Vector& { return c.metropolis.adapts; });
   bind_vector(type, "accepted", [](Chain& c) -> Vector& { return c.metropolis.accepted; });
   bind_scores(type, "scores", [](Chain& c) -> Scores& { return c.state.scores; });
+  bind_scores(type, "score_momentum",
+              [](Chain& c) -> Scores& { return c.hamiltonian.momentum.of_scores; });
   bind_scores(type, "score_scales",
               [](Chain& c) -> Scores& { return c.hamiltonian.mass.of_scores; });
 }

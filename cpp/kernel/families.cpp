@@ -35,23 +35,33 @@ struct Cell {
 };
 
 // Binary responses under the logit link, the paper's case. Own: easiness.
+// The code is a sign, and 0 for a missing response, so no mask is needed.
 struct Logistic {
   template <class Cell>
   static LSIRM_INLINE void apply(const Cell& cell) {
     const Lanes x = cell.eta + cell.own[0];
-    if constexpr (Cell::kValue) {
-      // The code is a sign, and 0 for a missing response, so no mask is needed.
-      const Lanes odds = exp2_in_range<Accuracy::exact>(min(abs(x), 60.f) * -kLog2E);
-      cell.tile.eta[cell.slot] = min(x * cell.code, 0.f);
-      cell.tile.divisor[cell.slot] = fma(odds, abs(cell.code), 1.f);
-    } else {
-      const Lanes margin = min(max(x * (cell.code * kLog2E), -80.f), 80.f);
-      const Lanes miss = reciprocal<Cell::kAccuracy>(exp2_in_range<Cell::kAccuracy>(margin) + 1.f);
-      const Lanes residual = miss * (cell.code * cell.tile.weight);
-      cell.own.sum(0) += residual;
-      cell.set_residual(residual);
-    }
+    Lanes &term = cell.tile.eta[cell.slot], &spare = cell.tile.divisor[cell.slot];
+    if constexpr (Cell::kValue)
+      term = min(x * cell.code, 0.f), spare = min(abs(x), 60.f) * -kLog2E;
+    else
+      term = min(max(x * (cell.code * kLog2E), -80.f), 80.f), spare = cell.code * cell.tile.weight;
   }
+
+  // The second half has its own loop: a processor overlaps short chains of operations better.
+  struct Rest {
+    template <class Cell>
+    static LSIRM_INLINE void apply(const Cell& cell) {
+      Lanes& spare = cell.tile.divisor[cell.slot];
+      if constexpr (Cell::kValue) {
+        spare = fma(exp2_in_range<Accuracy::exact>(spare), abs(cell.code), 1.f);
+      } else {
+        const Lanes odds = exp2_in_range<Cell::kAccuracy>(cell.eta);
+        const Lanes residual = reciprocal<Cell::kAccuracy>(odds + 1.f) * spare;
+        cell.own.sum(0) += residual;
+        cell.set_residual(residual);
+      }
+    }
+  };
 };
 
 // Binary responses under any link. Own: easiness, then guessing and upper asymptote if present.
@@ -226,6 +236,8 @@ void apply_to_tile(Tile& tile) {
     const Lanes code = Lanes::load(view.codes + slot * kLanes);
     Family::apply(Cell<mode, gathered>{view, tile, slot, {view, slot, own}, tile.eta[slot], code});
   }
+  if constexpr (std::is_same_v<Family, Logistic>)
+    apply_to_tile<Logistic::Rest, mode, gathered>(tile);
 }
 
 template <class Family>

@@ -14,7 +14,8 @@ LSIRM_INLINE Lanes times_sign(const Lanes& x, const Lanes& of) {
 struct Distance {
   static constexpr bool kTranslates = true;  // so the item's derivative is minus the respondent's
   static constexpr bool kSoftens = false;
-  static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& distance, Lanes& saved) {
+  static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& distance, const Lanes&,
+                                   Lanes& saved) {
     saved = distance;
     return eta - distance;
   }
@@ -28,10 +29,19 @@ struct Euclidean : Distance {
     const Lanes difference = b - a;
     return fma(difference, difference, total);
   }
-  static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& squared, Lanes& saved) {
+  // With the softening s, `squared` is d^2 + s. The force uses (d^2 + s/2) / sqrt(d^2 + s), which
+  // away from the tip meets d far sooner than sqrt(d^2 + s) does.
+  static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& squared, const Lanes& half_s,
+                                   Lanes& saved) {
     const Lanes inverse = inverse_root<accuracy>(squared);
-    saved = inverse;
-    return eta - squared * inverse;
+    if constexpr (accuracy == Accuracy::exact) {
+      saved = inverse;
+      return eta - squared * inverse;
+    } else {
+      const Lanes bulge = inverse * half_s;
+      saved = fma(inverse * bulge, inverse, inverse);
+      return eta + bulge - squared * inverse;
+    }
   }
   static LSIRM_INLINE Lanes strength(const Lanes& residual, const Lanes& inverse) {
     return residual * inverse;
@@ -67,7 +77,7 @@ struct InnerProduct : Distance {
   static LSIRM_INLINE Lanes fold(const Lanes& total, const Lanes& a, const Lanes& b) {
     return fma(a, b, total);
   }
-  static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& product, Lanes&) {
+  static LSIRM_INLINE Lanes finish(const Lanes& eta, const Lanes& product, const Lanes&, Lanes&) {
     return eta + product;
   }
   static LSIRM_INLINE Lanes pull(const Lanes& strength, const Lanes&, const Lanes& b,
@@ -84,7 +94,7 @@ struct Map {
   static void predict(Tile& tile) {
     const TileView view = tile.view;
     const int dims = kDims ? kDims : view.dims;
-    const Lanes start = Kind::kSoftens ? tile.softening : 0;
+    const Lanes start = Kind::kSoftens ? tile.softening : 0, half = start * .5f;
     const int stride = has_unit_eta(*view.shape, dims) ? 0 : 1;
     const Lanes* traits = stride ? tile.eta : &tile.unit_eta;
     Lanes a[kRoom];
@@ -93,18 +103,19 @@ struct Map {
       const Row<gathered> b(view, slot, 0);
       Lanes total = start;
       for (int k = 0; k < dims; ++k) total = Kind::fold(total, a[k], b[k]);
-      tile.eta[slot] = Kind::finish(traits[slot * stride], total, tile.saved[slot]);
+      tile.eta[slot] = Kind::finish(traits[slot * stride], total, half, tile.saved[slot]);
     }
   }
 
   static void accumulate(Tile& tile) {
     const TileView view = tile.view;
     const int dims = kDims ? kDims : view.dims;
-    Lanes a[kRoom], totals[kRoom];
+    Lanes a[kRoom], totals[kRoom], residuals = 0.f;
     for (int k = 0; k < dims; ++k) a[k] = view.features[k], totals[k] = view.feature_sums[k];
     for (int slot = 0; slot < view.slots; ++slot) {
       const Row<gathered> b(view, slot, 0);
       const Lanes saved = tile.saved[slot], strength = Kind::strength(tile.eta[slot], saved);
+      residuals += tile.eta[slot];
       for (int k = 0; k < dims; ++k) {
         const Lanes pull = Kind::pull(strength, a[k], b[k], saved);
         totals[k] += pull;
@@ -112,6 +123,7 @@ struct Map {
       }
     }
     for (int k = 0; k < dims; ++k) view.feature_sums[k] = totals[k];
+    tile.unit_eta = residuals;
   }
 
   static constexpr StagePair kStages{predict, accumulate};

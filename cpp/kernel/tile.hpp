@@ -40,7 +40,7 @@ struct TileView {
 
 struct Tile {
   TileView view;
-  float softening;            // a Euclidean distance is sqrt(squared distance + this)
+  float softening;            // the squared radius over which a distance's tip is rounded off
   Lanes unit_eta;             // where all slopes are 1, the traits' part of every slot's eta
   Lanes weight;               // multiplies every residual
   Lanes eta[kTileSlots];      // the family leaves the residual here, or a term of the log
@@ -87,7 +87,8 @@ struct StagePair {
   Stage predict = nullptr, accumulate = nullptr;
 };
 
-// Where slopes are 1 and a map follows, the traits' part goes into `unit_eta` alone.
+// Where slopes are 1 and a map follows, the traits' part goes into `unit_eta` alone, and the map's
+// accumulation leaves the sum of the residuals there.
 inline bool has_unit_eta(const Shape& shape, int dims) { return shape.slope_sets == 0 && dims > 0; }
 
 StagePair trait_stages(const Shape& shape, bool gathered);

@@ -15,13 +15,16 @@ void predict_unit(Tile& tile) {
   if (has_unit_eta(*view.shape, view.dims))
     tile.unit_eta = total;
   else
-    for (Lanes& eta : tile.eta) eta = total;
+    std::fill_n(tile.eta, view.slots, total);
 }
 
 void accumulate_unit(Tile& tile) {
   const TileView view = tile.view;
   Lanes total = 0.f;
-  for (int slot = 0; slot < view.slots; ++slot) total += tile.eta[slot];
+  if (has_unit_eta(*view.shape, view.dims))
+    total = tile.unit_eta;
+  else
+    for (int slot = 0; slot < view.slots; ++slot) total += tile.eta[slot];
   for (int term : view.shape->terms) view.feature_sums[view.dims + term] += total;
 }
 

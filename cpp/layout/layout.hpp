@@ -1,7 +1,7 @@
 // Responses rearranged for the kernel, so that cost follows the answers given.
 //
 // Respondents with similar items form blocks, one respondent to a lane. A block's responses lie
-// in slots, and up to eight slots of one shape form a tile. In a shared slot all lanes answer one
+// in slots, and up to 32 slots of one shape form a tile. In a shared slot all lanes answer one
 // item. In a gathered slot, for designs too scattered for that, each lane has its own item.
 #pragma once
 
@@ -13,7 +13,7 @@
 
 namespace lsirm {
 
-inline constexpr int kTileSlots = 8;
+inline constexpr int kTileSlots = 32;
 inline constexpr int kGathered = -1;  // the panel of gathered tiles
 
 // A category as the kernel reads it. 0 stands for no answer, so a binary code is a sign.
@@ -34,6 +34,7 @@ struct Layout {
   struct Chunk {
     int first_block, end_block;
     std::vector<int> runs;  // panel by panel
+    int blocks() const { return end_block - first_block; }
   };
 
   Layout(const Model& model, const Answers& answers);

@@ -12,8 +12,7 @@ Likelihood::Likelihood(const Problem& problem, const Team& team)
       std::clamp<std::int64_t>(layout.responses / kResponsesPerThread, 1, team.threads));
   std::size_t blocks = 0;
   int panel = 0;
-  for (const auto& chunk : layout.chunks)
-    blocks = std::max<std::size_t>(blocks, chunk.end_block - chunk.first_block);
+  for (const auto& chunk : layout.chunks) blocks = std::max<std::size_t>(blocks, chunk.blocks());
   for (std::size_t k = 1; k < layout.panels.size(); ++k)
     panel = std::max(panel, layout.panels[k] - layout.panels[k - 1]);
   const auto zeros = [](std::size_t count) { return std::vector<Lanes>(count, 0.f); };
@@ -26,14 +25,13 @@ Likelihood::Likelihood(const Problem& problem, const Team& team)
 
 template <class Work>
 void Likelihood::for_each_chunk(const KernelInput& input, const Scores& scores, const Work& work) {
-  const std::size_t width = problem_.model.scores(), features = problem_.model.features();
+  const std::size_t width = problem_.model.scores();
   team_.for_each(static_cast<int>(chunk_sums_.size()), [&](int index, int thread) {
     const Layout::Chunk& chunk = problem_.layout.chunks[index];
     Workspace& space = workspaces_[thread];
-    for (int block = chunk.first_block; block < chunk.end_block; ++block)
-      problem_.population.features(input.coefficients.data(), &scores[block * width],
-                                   problem_.covariates(block),
-                                   &space.features[(block - chunk.first_block) * features]);
+    problem_.population.features(input.coefficients.data(), &scores[chunk.first_block * width],
+                                 problem_.covariates(chunk.first_block), space.features.data(),
+                                 chunk.blocks());
     work(chunk, space, chunk_sums_[index].data());
   });
 }
@@ -104,19 +102,16 @@ Vector Likelihood::gradient(Mode mode, const Vector& values, const Scores& score
   const std::size_t width = problem_.model.scores(), features = problem_.model.features();
   for_each_chunk(input, scores, [&](const Layout::Chunk& chunk, Workspace& space, float* totals) {
     space.kernel.soften(static_cast<float>(softening) * input.coefficients.back());
-    std::fill_n(space.by_feature.begin(), (chunk.end_block - chunk.first_block) * features, 0.f);
+    std::fill_n(space.by_feature.begin(), chunk.blocks() * features, 0.f);
     for_each_run(chunk, space, totals, [&](const auto& run, std::size_t at, const RowSums& sums) {
       space.kernel.gradient(run, mode, input.rows.data(), &space.features[at], 1.f,
                             &space.by_feature[at], sums);
     });
     space.kernel.soften(0);
-    for (int block = chunk.first_block; block < chunk.end_block; ++block) {
-      const std::size_t local = block - chunk.first_block;
-      problem_.population.pull_back(input.coefficients.data(), &scores[block * width],
-                                    problem_.covariates(block), &space.features[local * features],
-                                    &space.by_feature[local * features],
-                                    &space.by_score[local * width], space.by_coefficient.data());
-    }
+    problem_.population.pull_back(input.coefficients.data(), &scores[chunk.first_block * width],
+                                  problem_.covariates(chunk.first_block), space.features.data(),
+                                  space.by_feature.data(), space.by_score.data(),
+                                  space.by_coefficient.data(), chunk.blocks());
     float* total = totals + problem_.model.rows.back();
     for (Lanes& lanes : space.by_coefficient) *total++ = sum(lanes), lanes = 0.f;
     receive(chunk.first_block * width, chunk.end_block * width, space.by_score.data());

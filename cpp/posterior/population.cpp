@@ -3,6 +3,20 @@
 #include <cmath>
 
 namespace lsirm {
+namespace {
+
+// Lanes laid out block after block.
+template <class Entry>
+struct Columns {
+  Entry* first;
+  int width;
+  Entry& operator()(std::ptrdiff_t block, int column) const {
+    return first[block * width + column];
+  }
+  Columns from(int column) const { return {first + column, width}; }
+};
+
+}  // namespace
 
 Population::Population(const Model& model) : model_(model) {
   // With every free parameter positive nothing cancels, so the zeros left are structural.
@@ -99,44 +113,64 @@ void Population::pull_back(const Vector& values, const double* gradient, Vector&
   }
 }
 
+// Here and below, blocks are the innermost loop: on a short test, looking up each entry again for
+// every block would cost as much as the items do.
 void Population::features(const float* coefficients, const Lanes* scores, const Lanes* covariates,
-                          Lanes* features) const {
+                          Lanes* features, int blocks) const {
   const int dims = model_.dims, traits = model_.traits;
+  const Columns<const Lanes> score{scores, model_.scores()};
+  const Columns<const Lanes> covariate{covariates, model_.covariates};
+  const Columns<Lanes> feature{features, model_.features()};
   const Lanes gamma = coefficients[entries_.size()];
-  for (int k = 0; k < dims; ++k) features[k] = gamma * scores[k];
-  auto entry = entries_.begin();
-  for (int trait = 0; trait < traits; ++trait) {
-    Lanes total = 0.f;
-    for (; entry != entries_.end() && entry->trait == trait; ++entry) {
-      const int source = entry->source;
-      total = fma(*coefficients++,
-                  source < traits ? scores[dims + source] : covariates[source - traits], total);
-    }
-    features[dims + trait] = total;
+  for (int k = 0; k < dims; ++k)
+    for (int b = 0; b < blocks; ++b) feature(b, k) = gamma * score(b, k);
+  for (int k = dims; k < dims + traits; ++k)
+    for (int b = 0; b < blocks; ++b) feature(b, k) = 0.f;
+  for (const auto [trait, source] : entries_) {
+    const auto from = source < traits ? score.from(dims + source) : covariate.from(source - traits);
+    const Lanes coefficient = *coefficients++;
+    for (int b = 0; b < blocks; ++b) feature(b, dims + trait) += coefficient * from(b, 0);
   }
-  multiply_traits(model_, features);
+  if (!model_.products.empty())
+    for (int b = 0; b < blocks; ++b) multiply_traits(model_, &feature(b, 0));
 }
 
 void Population::pull_back(const float* coefficients, const Lanes* scores, const Lanes* covariates,
-                           const Lanes* features, Lanes* by_feature, Lanes* by_score,
-                           Lanes* by_coefficient) const {
+                           const Lanes* features, Lanes* by_features, Lanes* by_scores,
+                           Lanes* by_coefficient, int blocks) const {
   const int dims = model_.dims, traits = model_.traits;
-  const Lanes* by_product = by_feature + model_.scores();
+  const Columns<const Lanes> score{scores, model_.scores()}, feature{features, model_.features()};
+  const Columns<const Lanes> covariate{covariates, model_.covariates};
+  const Columns<Lanes> by_feature{by_features, feature.width}, by_score{by_scores, score.width};
+  int product = score.width;
   for (const auto& [first, second] : model_.products) {
-    by_feature[dims + first] += *by_product * features[dims + second];
-    by_feature[dims + second] += *by_product++ * features[dims + first];
+    for (int b = 0; b < blocks; ++b) {
+      by_feature(b, dims + first) += by_feature(b, product) * feature(b, dims + second);
+      by_feature(b, dims + second) += by_feature(b, product) * feature(b, dims + first);
+    }
+    ++product;
   }
-  for (int k = 0; k < dims; ++k) {
-    by_score[k] = by_feature[k] * coefficients[entries_.size()];
-    by_coefficient[entries_.size()] += by_feature[k] * scores[k];
-  }
-  for (int trait = 0; trait < traits; ++trait) by_score[dims + trait] = 0.f;
+  const Lanes gamma = coefficients[entries_.size()];
+  Lanes by_gamma = 0.f;
+  for (int k = 0; k < dims; ++k)
+    for (int b = 0; b < blocks; ++b) {
+      const Lanes pull = by_feature(b, k);
+      by_score(b, k) = pull * gamma, by_gamma += pull * score(b, k);
+    }
+  by_coefficient[entries_.size()] += by_gamma;
+  for (int k = dims; k < dims + traits; ++k)
+    for (int b = 0; b < blocks; ++b) by_score(b, k) = 0.f;
   for (const auto [trait, source] : entries_) {
-    const Lanes pull = by_feature[dims + trait];
     const bool is_score = source < traits;
-    *by_coefficient++ += pull * (is_score ? scores[dims + source] : covariates[source - traits]);
-    if (is_score) by_score[dims + source] += pull * *coefficients;
-    ++coefficients;
+    const auto from = is_score ? score.from(dims + source) : covariate.from(source - traits);
+    const Lanes coefficient = *coefficients++;
+    Lanes total = 0.f;
+    for (int b = 0; b < blocks; ++b) {
+      const Lanes pull = by_feature(b, dims + trait);
+      total += pull * from(b, 0);
+      if (is_score) by_score(b, dims + source) += pull * coefficient;
+    }
+    *by_coefficient++ += total;
   }
 }
 

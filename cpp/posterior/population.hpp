@@ -23,14 +23,14 @@ class Population {
   // Turns the gradient of `coefficients` into that of `values`, and adds it.
   void pull_back(const Vector& values, const double* gradient, Vector& by_value) const;
 
-  // For one block. Scores are ordered like features: position, then traits.
+  // For consecutive blocks. Scores are ordered like features: position, then traits.
   void features(const float* coefficients, const Lanes* scores, const Lanes* covariates,
-                Lanes* features) const;
+                Lanes* features, int blocks = 1) const;
 
-  // Sets `by_score` and adds to `by_coefficient`, given `by_feature`, which it uses up.
+  // Sets `by_scores` and adds to `by_coefficient`, given `by_features`, which it uses up.
   void pull_back(const float* coefficients, const Lanes* scores, const Lanes* covariates,
-                 const Lanes* features, Lanes* by_feature, Lanes* by_score,
-                 Lanes* by_coefficient) const;
+                 const Lanes* features, Lanes* by_features, Lanes* by_scores, Lanes* by_coefficient,
+                 int blocks = 1) const;
 
  private:
   Matrix correlation_factor(const Vector& values) const;

@@ -2,12 +2,14 @@
 
 namespace lsirm {
 
+constexpr int kTrajectories = 2;  // in one iteration; about what an easy fit needs to forget a draw
+
 Chain::Chain(std::shared_ptr<const Problem> shared, std::uint64_t seed, Team workers)
     : problem(std::move(shared)),
       team(std::move(workers)),
       state{problem->model.fixed, Scores(problem->score_count(), 0.f), 0, Random(seed)},
       likelihood(*problem, team),
-      hamiltonian(*problem, likelihood),
+      hamiltonian(*problem, likelihood, state.random),
       metropolis(*problem, likelihood),
       symmetries_(*problem) {}
 
@@ -38,6 +40,13 @@ void Chain::burn_in(int iterations, bool move_items) {
 }
 
 double Chain::advance(Method method, bool adapt) {
+  const int updates = method == Method::hmc ? kTrajectories : 1;
+  double acceptance = 0;
+  for (int k = 0; k < updates; ++k) acceptance += update(method, adapt) / updates;
+  return acceptance;
+}
+
+double Chain::update(Method method, bool adapt) {
   double acceptance = 0;
   if (method == Method::metropolis)
     metropolis.sweep(state, adapt ? 3 / std::pow(++metropolis_rounds_ + 20, .7) : 0);

@@ -33,6 +33,7 @@ class Chain {
   Metropolis metropolis;
 
  private:
+  double update(Method method, bool adapt);
   void jump_gamma();
 
   Symmetries symmetries_;

@@ -5,9 +5,12 @@
 namespace lsirm {
 namespace {
 
-constexpr int kMostSteps = 500;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
-constexpr double kTargetAcceptance = .8;
+constexpr double kTargetAcceptance = .84;
+
+// In the time unit of the mass, in which a respondent swings back and forth in about 6.
+constexpr double kLength = 3.2, kPointFriction = .06, kScoreFriction = .2;
+constexpr double kFewestSteps = 2, kMostSteps = 200;
 
 // A step has two gradients: drift, kick, drift, kick, drift. This share of the outer drifts gives
 // the least energy error on a normal target (Blanes, Casas and Sanz-Serna 2014).
@@ -19,16 +22,17 @@ constexpr double kItemSpeed = 1.6, kPopulationSpeed = 2.4, kGammaSpeed = 6;
 
 // Each passage near the tip of a distance adds energy error, unless the force rounds the tip off
 // over about this share of the way that a respondent goes in one step.
-constexpr double kSoftening = .33;
+constexpr double kSoftening = .7;
 
 }  // namespace
 
-Hamiltonian::Hamiltonian(const Problem& problem, Likelihood& likelihood)
+Hamiltonian::Hamiltonian(const Problem& problem, Likelihood& likelihood, Random& random)
     : mass(problem),
       item_blocks(problem.model),
+      momentum{Vector::Zero(problem.model.free()), Scores(problem.score_count(), 0.f)},
       problem_(problem),
       likelihood_(likelihood),
-      momenta_(problem.score_count()),
+      moving_(momentum),
       speeds_(Vector::Constant(problem.model.free(), kPopulationSpeed)) {
   const Model& model = problem.model;
   const double respondents = static_cast<double>(problem.score_count()) * kLanes;
@@ -38,28 +42,41 @@ Hamiltonian::Hamiltonian(const Problem& problem, Likelihood& likelihood)
   speeds_.head(of_items).setConstant(1 +
                                      (kItemSpeed - 1) * std::max(0., 1 - of_items / respondents));
   if (model.is_free(model.gamma())) speeds_[model.parameter_at[model.gamma()]] = kGammaSpeed;
+  stir(random, kUnlimited);
 }
 
-Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_size,
+// Redraws as much of the momentum as friction would in this time.
+void Hamiltonian::stir(Random& random, double time) {
+  const double kept = std::exp(-kPointFriction * time), fresh = std::sqrt(1 - kept * kept);
+  for (double& value : momentum.of_point) value = kept * value + fresh * random.normal();
+  const auto score_kept = static_cast<float>(std::exp(-kScoreFriction * time));
+  const float score_fresh = std::sqrt(1 - score_kept * score_kept);
+  Scores& noise = moving_.of_scores;
+  random.fill_normal(noise.data(), noise.size());
+  for (std::size_t k = 0; k < noise.size(); ++k)
+    momentum.of_scores[k] = fma(momentum.of_scores[k], score_kept, noise[k] * score_fresh);
+}
+
+Hamiltonian::Proposal Hamiltonian::propose(const State& state, int steps, double step_size,
                                            const Vector& speeds, double momentum_limit) {
   const Coordinates& coordinates = problem_.straightened;
-  Vector point = coordinates.point(state.values), momentum(point.size());
+  Vector point = coordinates.point(state.values);
   const Vector scale = step_size * mass.of_point.cwiseProduct(speeds);
   const double softening = kSoftening * step_size * mass.of_positions();
-  scores_ = state.scores;
-  state.random.fill_normal(momenta_.data(), momenta_.size());
-  for (double& value : momentum) value = state.random.normal();
+  scores_ = state.scores, moving_ = momentum;
   const auto log_density = [&](const Vector& values, double log_likelihood) {
     return log_likelihood + coordinates.log_prior(point, values) -
-           (squared_norm(scores_) + squared_norm(momenta_) + momentum.squaredNorm()) / 2;
+           (squared_norm(scores_) + squared_norm(moving_.of_scores) +
+            moving_.of_point.squaredNorm()) /
+               2;
   };
   const double before = log_density(state.values, state.log_likelihood);
 
   const auto size = static_cast<float>(step_size);
-  point += kOuterDrift * scale.cwiseProduct(item_blocks.unwhiten(momentum));
+  point += kOuterDrift * scale.cwiseProduct(item_blocks.unwhiten(moving_.of_point));
   for (std::size_t k = 0; k < scores_.size(); ++k)
-    scores_[k] =
-        fma(mass.of_scores[k] * (static_cast<float>(kOuterDrift) * size), momenta_[k], scores_[k]);
+    scores_[k] = fma(mass.of_scores[k] * (static_cast<float>(kOuterDrift) * size),
+                     moving_.of_scores[k], scores_[k]);
   for (int left = 2 * steps - 1; left >= 0; --left) {
     const auto drift = static_cast<float>(left == 0  ? kOuterDrift
                                           : left % 2 ? 1 - 2 * kOuterDrift
@@ -67,8 +84,8 @@ Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_
     const auto move_scores = [&](std::size_t first, std::size_t end, const Lanes* by_score) {
       for (std::size_t k = first; k < end; ++k) {
         const Lanes reach = mass.of_scores[k] * size, score = scores_[k];
-        const Lanes pushed = fma(by_score[k - first] - score, reach * .5f, momenta_[k]);
-        momenta_[k] = pushed, scores_[k] = fma(pushed, reach * drift, score);
+        const Lanes pushed = fma(by_score[k - first] - score, reach * .5f, moving_.of_scores[k]);
+        moving_.of_scores[k] = pushed, scores_[k] = fma(pushed, reach * drift, score);
       }
     };
     const Vector values = coordinates.values(point);
@@ -79,10 +96,10 @@ Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_
     // A diverging trajectory's forces would swamp all others.
     if (adapting_ && (force.cwiseProduct(mass.of_point).array().abs() < 10).all())
       item_blocks.observe(force);
-    momentum = (momentum + .5 * item_blocks.whiten(scale.cwiseProduct(force)))
-                   .cwiseMin(momentum_limit)
-                   .cwiseMax(-momentum_limit);
-    point += drift * scale.cwiseProduct(item_blocks.unwhiten(momentum));
+    moving_.of_point = (moving_.of_point + .5 * item_blocks.whiten(scale.cwiseProduct(force)))
+                           .cwiseMin(momentum_limit)
+                           .cwiseMax(-momentum_limit);
+    point += drift * scale.cwiseProduct(item_blocks.unwhiten(moving_.of_point));
   }
   Proposal proposal{coordinates.values(point), 0, 0};
   proposal.log_likelihood = likelihood_.value(proposal.values, scores_);
@@ -94,31 +111,39 @@ Hamiltonian::Proposal Hamiltonian::propose(State& state, int steps, double step_
 void Hamiltonian::accept(State& state, Proposal& proposal) {
   state.values.swap(proposal.values), state.scores.swap(scores_);
   state.log_likelihood = proposal.log_likelihood;
+  std::swap(momentum, moving_);
 }
 
 double Hamiltonian::transition(State& state) {
-  // Both are jittered, so that no direction returns to its start every time.
+  // Both are jittered, so that no direction keeps returning to its start.
   const double size = step * state.random.uniform(.85, 1.15);
-  const double steps = std::round(length * state.random.uniform(.5, 1.5) / step);
-  Proposal proposal = propose(state, static_cast<int>(std::clamp<double>(steps, 1, kMostSteps)),
-                              size, speeds_, kUnlimited);
-  if (state.random.accepts(proposal.log_ratio)) accept(state, proposal);
+  const double steps = std::clamp(std::round(kLength * state.random.uniform(.75, 1.25) / step),
+                                  kFewestSteps, kMostSteps);
+  stir(state.random, steps * size);
+  Proposal proposal = propose(state, static_cast<int>(steps), size, speeds_, kUnlimited);
+  if (state.random.accepts(proposal.log_ratio)) {
+    accept(state, proposal);
+  } else {  // a momentum that is kept must turn back, or the posterior would not be preserved
+    momentum.of_point *= -1;
+    for (Lanes& lanes : momentum.of_scores) lanes = -lanes;
+  }
   return std::exp(std::min(0., proposal.log_ratio));
 }
 
 double Hamiltonian::adapt(State& state, int round) {
-  mass.probe(state, likelihood_, 1. / (round + 12));
+  if (round % 2 == 0) mass.probe(state, likelihood_, 2. / (round + 24));
   adapting_ = true;
   const double acceptance = transition(state);
   adapting_ = false;
   item_blocks.update();
-  step *= std::exp((acceptance - kTargetAcceptance) * 3 / (round + 5));
+  step *= std::exp((acceptance - kTargetAcceptance) * 3 / (round + 10));
   step = std::min(step, 2.);
   return acceptance;
 }
 
 void Hamiltonian::descend(State& state, bool move_items) {
   mass.probe(state, likelihood_, .15);
+  stir(state.random, kUnlimited);
   // Far from the posterior the energy set free would fling single parameters away, hence the limit.
   Proposal proposal =
       propose(state, 6, descent_step_, Vector::Constant(speeds_.size(), move_items ? 1.3 : 0), 4);

@@ -1,4 +1,7 @@
-// One Hamiltonian proposal over all parameters: a rough force, corrected by exact energies.
+// Short Hamiltonian proposals over all parameters: a rough force, corrected by exact energies.
+//
+// The momentum is only partly redrawn between proposals (Horowitz 1991), so slow directions coast
+// through many of them, and no trajectory length has to be tuned.
 #pragma once
 
 #include "samplers/item_blocks.hpp"
@@ -6,9 +9,14 @@
 
 namespace lsirm {
 
+struct Momentum {
+  Vector of_point;
+  Scores of_scores;
+};
+
 class Hamiltonian {
  public:
-  Hamiltonian(const Problem& problem, Likelihood& likelihood);
+  Hamiltonian(const Problem& problem, Likelihood& likelihood, Random& random);
 
   // Returns the probability with which the proposal was accepted.
   double transition(State& state);
@@ -21,21 +29,24 @@ class Hamiltonian {
 
   Mass mass;
   ItemBlocks item_blocks;
-  double step, length = 5;  // in time; the length is the mean over trajectories
-  double gradients = 0;     // evaluated so far
+  Momentum momentum;
+  double step;
+  double gradients = 0;  // evaluated so far
 
  private:
   struct Proposal {
     Vector values;
     double log_likelihood, log_ratio;
   };
-  Proposal propose(State& state, int steps, double step_size, const Vector& speeds,
+  void stir(Random& random, double time);
+  Proposal propose(const State& state, int steps, double step_size, const Vector& speeds,
                    double momentum_limit);
   void accept(State& state, Proposal& proposal);
 
   const Problem& problem_;
   Likelihood& likelihood_;
-  Scores scores_, momenta_;
+  Scores scores_;    // on the trajectory
+  Momentum moving_;  // likewise
   bool adapting_ = false;
   Vector speeds_;
   double dimensions_, descent_step_ = .7;

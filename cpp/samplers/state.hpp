@@ -15,7 +15,12 @@ struct State {
 
 inline double squared_norm(const Scores& scores) {
   LaneTotals totals;
-  for (const Lanes& score : scores) totals.add(score * score);
+  for (std::size_t first = 0; first < scores.size(); first += 32) {
+    Lanes part = 0.f;  // single precision will do for so few
+    for (std::size_t k = first; k < std::min(scores.size(), first + 32); ++k)
+      part = fma(scores[k], scores[k], part);
+    totals.add(part);
+  }
   return totals.total();
 }
 

@@ -91,6 +91,16 @@ LSIRM_INLINE Lanes log1p_in_range(const Lanes& x) {
                         -0.0953220182f, 0.0360842177f, -0.00645253436f);
 }
 
+// The point of the unit circle at the angle 2 pi x, for x within ±1/2, by way of half that angle.
+LSIRM_INLINE std::array<Lanes, 2> on_circle(const Lanes& x) {
+  const Lanes half = x * 3.14159265f, squared = half * half;
+  const Lanes sine = half * polynomial(squared, 1.f, -1.f / 6, 1.f / 120, -1.f / 5040, 1.f / 362880,
+                                       -1.f / 39916800);
+  const Lanes cosine = polynomial(squared, 1.f, -1.f / 2, 1.f / 24, -1.f / 720, 1.f / 40320,
+                                  -1.f / 3628800, 1.f / 479001600);
+  return {cosine * cosine - sine * sine, 2.f * sine * cosine};
+}
+
 // The logarithm of a long product of positive factors, at the price of one logarithm.
 class LogProduct {
  public:

@@ -58,11 +58,12 @@ class Random {
   }
 
   void fill_normal(Lanes* values, std::size_t count) {  // Box and Muller
+    for (std::size_t i = 0; i < count; ++i) values[i] = uniform_lanes();
+    for (std::size_t i = 0; i < count; i += 2) values[i] = sqrt(log(values[i]) * -2.f);
     for (std::size_t i = 0; i < count; i += 2) {
-      const Lanes radius = sqrt(log(uniform_lanes()) * -2.f);
-      const Lanes angle = (uniform_lanes() - .5f) * 6.28318531f;
-      values[i] = radius * cos(angle);
-      if (i + 1 < count) values[i + 1] = radius * sin(angle);
+      const auto [x, y] = on_circle((i + 1 < count ? values[i + 1] : uniform_lanes()) - .5f);
+      if (i + 1 < count) values[i + 1] = values[i] * y;
+      values[i] *= x;
     }
   }
 

@@ -19,8 +19,9 @@ TEST(elementary_functions_keep_their_accuracy) {
       CHECK_NEAR(sqrt(y)[lane] / std::sqrt(positive), 1, 5e-7);
       CHECK_NEAR(log(y)[lane], std::log(positive), 5e-6);
       CHECK_NEAR(log1p_in_range(unit)[lane], std::log1p(double{unit[lane]}), 3e-7);
-      CHECK_NEAR(sin(x)[lane], std::sin(double{x[lane]}), 5e-7);
-      CHECK_NEAR(cos(x)[lane], std::cos(double{x[lane]}), 5e-7);
+      const double angle = 2 * std::acos(-1.) * (unit[lane] - .5f);
+      CHECK_NEAR(on_circle(unit - .5f)[0][lane], std::cos(angle), 1e-6);
+      CHECK_NEAR(on_circle(unit - .5f)[1][lane], std::sin(angle), 1e-6);
     }
   }
   CHECK(sum(sqrt(Lanes(0.f))) == 0);

@@ -53,16 +53,17 @@ class Chain:
     random: list[int]
     log_likelihood: float
     step: float
-    length: float
     gradients: float
     values: Doubles
     point_scales: Doubles
+    point_momentum: Doubles
     item_blocks: Doubles
     proposal_sizes: Doubles
     proposal_adapts: Doubles
     accepted: Doubles
     scores: Floats
     score_scales: Floats
+    score_momentum: Floats
     def __init__(self, problem: Problem, seed: int, team: Team, /) -> None: ...
     def start(self, values: Doubles, scatter: bool, /) -> None: ...
     def burn_in(self, iterations: int, move_items: bool, /) -> None: ...

@@ -57,7 +57,7 @@ def fit(
             anchor: An earlier `Fit`, whose common items fix the scale and the map.
             checkpoint: A path. The run is saved there, and resumes from it if it is repeated.
             starts: How many starts look for the best map. 0 turns the search off.
-            max_iterations: The cap for each chain: 10,000, or 400,000 Metropolis sweeps.
+            max_iterations: The cap for each chain: 25,000, or 400,000 Metropolis sweeps.
             thin: Iterations from one draw to the next.
             proposals: Metropolis proposal sizes by name, such as `{"easiness": 0.4}`.
             memory: Megabytes for the respondents' draws, and as many for the items'; 256.

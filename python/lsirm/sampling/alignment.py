@@ -50,7 +50,11 @@ class Transform:
     def move_respondents(self, features: NDArray[Any], dims: int) -> None:
         """In place. The last axis holds a position, then traits."""
         if self.map_turn is not None:
-            features[..., :dims] = features[..., :dims] @ self.map_turn.astype(features.dtype)
+            # A product over all columns is several times as fast as one over a slice of them.
+            identity = np.eye(features.shape[-1], dtype=features.dtype)
+            turn = np.tile(identity, (*self.map_turn.shape[:-2], 1, 1))
+            turn[..., :dims, :dims] = self.map_turn
+            features[...] = features @ turn
         if self.factor_turn is not None:
             features[..., dims:] = features[..., dims:] @ self.factor_turn.astype(features.dtype)
         if self.signs is not None:

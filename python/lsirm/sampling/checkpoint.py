@@ -21,7 +21,7 @@ from lsirm.model.covariates import covariate_matrix
 from lsirm.sampling.job import Job
 from lsirm.sampling.run import Run, State
 
-FORMAT = 1
+FORMAT = 2
 _SHORTEST_PAUSE = 1.0  # seconds between writes
 _WORK_PER_WRITE = 30  # so that writing takes a small share of the time
 

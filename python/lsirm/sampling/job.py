@@ -58,7 +58,7 @@ class Settings:
     @property
     def cap(self) -> int:
         """The most iterations of each chain."""
-        return self.max_iterations or (400_000 if self.method == "metropolis" else 10_000)
+        return self.max_iterations or (400_000 if self.method == "metropolis" else 25_000)
 
     def seed_for(self, purpose: str, index: int = 0) -> int:
         """A stream of its own for each use, whatever order they run in."""

@@ -18,12 +18,12 @@ def most_item_draws(job: Job) -> int:
 
 def require_memory(job: Job) -> None:
     settings, design = job.settings, job.design
-    width, chains = design.model.dims + len(design.traits), settings.chains
+    width, chains = design.width, settings.chains
     cells, draws = 4 * len(job.responses) * width, settings.draws or most_item_draws(job)
     needs = {
         "the answers (fit a sample, and score the rest)": 6 * job.answers,
         "the chains (use fewer, or method='mml')": cells
-        * (20 + 4 * width if settings.method == "mml" else 20 * chains),
+        * (20 + 4 * width if settings.method == "mml" else 23 * chains),
         "the items' draws (ask for fewer draws or chains)": 12 * chains * draws * design.slots.size,
         "the respondents' draws (lower memory=)": 2
         * min(settings.memory * 1e6, cells * chains * draws),

@@ -25,14 +25,17 @@ from lsirm.sampling.warmup import new_chains, proposal_entries, warm_up
 
 State: TypeAlias = dict[str, NDArray[Any]]
 
-_FIRST_DRAWS = 1.5 * ESS_TARGET  # of all chains, before the first check
+# Of all chains, before the first check. Deviations settle later than means, so where draws cost
+# next to nothing there are more.
+_FIRST_DRAWS, _FIRST_CHEAP_DRAWS, _CHEAP_ANSWERS = 1.5 * ESS_TARGET, 3 * ESS_TARGET, 20_000
 _METROPOLIS_THIN = 20
 _CHUNK_WORK = 3e8  # answers times gradients
 _COSTLY_WORK = 5e10  # likewise; a minute or two
 _CHUNK_BYTES = 8e6
 _CHAIN_FIELDS = (
-    *("values", "scores", "log_likelihood", "random", "step", "length", "gradients"),
+    *("values", "scores", "log_likelihood", "random", "step", "gradients"),
     *("point_scales", "score_scales", "item_blocks", "proposal_sizes", "accepted"),
+    *("point_momentum", "score_momentum"),
 )
 
 
@@ -56,21 +59,21 @@ class Run:
     def begin(cls, job: Job) -> Run:
         settings, design, search = job.settings, job.design, Search(job)
         maps = search.run(settings.chains)
-        chains, reference = warm_up(job, search.job, maps[0], Monitor(design))
+        chains, reference = warm_up(job, search.job, maps[0])
         search.frame.move_items(search.frame.simple_factors(reference), reference)
         for chain in chains:
             chain.gradients = 0
         slow = settings.method == "metropolis" and settings.draws is None
         thin = settings.thin or (_METROPOLIS_THIN if slow else 1)
-        width = design.model.dims + len(design.traits)
-        record = Record.empty(len(chains), len(reference), len(job.responses), width, thin)
+        record = Record.empty(len(chains), len(reference), len(job.responses), design.width, thin)
         return cls(job, chains, reference, maps, record)
 
     @classmethod
     def resume(cls, job: Job, state: Mapping[str, NDArray[Any]]) -> Run:
         chains = new_chains(job)
         for name in _CHAIN_FIELDS:
-            for chain, value in zip(chains, state[f"chain_{name}"], strict=True):
+            # Format 1 has no momentum, and a new chain's will do.
+            for chain, value in zip(chains, state.get(f"chain_{name}", ()), strict=False):
                 setattr(chain, name, value.tolist() if name == "random" else value)
         saved = (state[f"record_{entry.name}"] for entry in fields(Record))
         parts: list[Any] = [array.copy() if array.ndim else int(array) for array in saved]
@@ -102,7 +105,8 @@ class Run:
     def sample(self, draws: int | None, after_chunk: Callable[[Run], None]) -> pd.DataFrame:
         """Up to `draws` for each chain, or until convergence. Returns the diagnostics."""
         record, most = self.record, self.job.settings.cap
-        first = max(100, math.ceil(_FIRST_DRAWS / len(self.chains)))
+        total = _FIRST_CHEAP_DRAWS if self.job.answers <= _CHEAP_ANSWERS else _FIRST_DRAWS
+        first = max(100, math.ceil(total / len(self.chains)))
         target = draws or record.draws or max(4, min(first, most // record.thin))
         remark = ""
         while True:
@@ -134,7 +138,7 @@ class Run:
         job, record, lead = self.job, self.record, self.chains[0]
         if target > record.draws:
             record.reserve(target, job.settings.memory * 1e6)
-        passes = 6 if job.settings.method == "metropolis" else 2 * lead.length / lead.step
+        passes = 6 if job.settings.method == "metropolis" else 13 / lead.step
         size = min(
             _CHUNK_WORK / ((job.answers + 2000) * passes * record.thin),
             _CHUNK_BYTES / (4 * record.moments[0].size + 8 * len(self.reference)),
@@ -175,7 +179,6 @@ class Run:
             return facts | {
                 "acceptance": {"trajectory": float(record.statistics[..., 1].mean())},
                 "step": lead.step,
-                "length": lead.length,
                 "gradients": int(sum(chain.gradients for chain in self.chains)),
             }
         rates = np.mean([chain.accepted for chain in self.chains], axis=0) / record.iterations

@@ -11,15 +11,10 @@ from lsirm.model import Design
 from lsirm.model.naming import Naming
 from lsirm.sampling.alignment import Frame
 from lsirm.sampling.job import Job
-from lsirm.sampling.monitor import Monitor
 from lsirm.sampling.search import Map
 
-_WINDOW = 24  # iterations between two changes of the trajectory's length
-_FEWEST_WINDOWS, _MOST_WINDOWS = 2, 4
-_SHORTEST, _LONGEST = 5.0, 30.0
-# Squared jump over twice the variance, for the slow quantities. Cost per effective draw is flat
-# around this, and climbs steeply for much shorter trajectories.
-_SLOW_JUMP = 0.35
+_WINDOW = 20  # iterations, after which the chains share what they have learnt
+_WINDOWS = 2
 _METROPOLIS_SWEEPS = 2000
 
 
@@ -28,22 +23,19 @@ def new_chains(job: Job) -> list[core.Chain]:
     return [core.Chain(job.problem, job.settings.seed_for("chain", k), team) for k in range(count)]
 
 
-def warm_up(job: Job, small: Job, best: Map, monitor: Monitor) -> tuple[list[core.Chain], Doubles]:
+def warm_up(job: Job, small: Job, best: Map) -> tuple[list[core.Chain], Doubles]:
     """Tuned chains, and their mean. `small` is the job, or a subsample that can teach it."""
-    frame = Frame(job.design)
     chains = _settle(small, _spread_starts(job, best))
-    draws = _tune_hamiltonian(small, chains, frame, monitor)
+    for window in range(_WINDOWS):
+        job.progress.show("Warming up", window, _WINDOWS)
+        draws = _adapt(small, chains, _WINDOW * max(1, 4 // len(chains)))
     if small is not job:
-        # How far a trajectory must go hardly depends on the number of respondents.
-        length = chains[0].length
         chains = _settle(job, [chain.values for chain in chains])
-        for chain in chains:
-            chain.length = length
         job.progress.show("Warming up on all respondents", 0, 1)
-        draws = _adapt(job, chains, _WINDOW + 8)[:, _WINDOW // 2 :]
+        draws = _adapt(job, chains, _WINDOW + 4)[:, _WINDOW // 2 :]
     if job.settings.method == "metropolis":
         _tune_metropolis(job, chains)
-    return chains, frame.mean(draws.reshape(-1, draws.shape[-1]))
+    return chains, Frame(job.design).mean(draws.reshape(-1, draws.shape[-1]))
 
 
 def _spread_starts(job: Job, best: Map) -> list[Doubles]:
@@ -78,34 +70,6 @@ def _adapt(job: Job, chains: list[core.Chain], iterations: int) -> Doubles:
         for chain in chains:
             setattr(chain, name, pooled)
     return np.stack(draws)
-
-
-def _tune_hamiltonian(
-    job: Job, chains: list[core.Chain], frame: Frame, monitor: Monitor
-) -> Doubles:
-    iterations, last_length, last_jump = _WINDOW * max(1, 4 // len(chains)), np.inf, 0.0
-    for window in range(_MOST_WINDOWS):
-        job.progress.show("Warming up", window, max(window + 1, _FEWEST_WINDOWS))
-        draws = _adapt(job, chains, iterations)
-        frame.mean(draws.reshape(-1, draws.shape[-1]))
-        length, jump = chains[0].length, _slow_jump(monitor.quantities(draws))
-        # Chains in separate modes look slow at any length. Growth must pay for itself.
-        futile = length > 1.3 * last_length and jump / length < 0.7 * last_jump / last_length
-        factor = 1 if futile else np.clip(np.sqrt(_SLOW_JUMP / jump), 0.8, 2)
-        for chain in chains:
-            chain.length = float(np.clip(length * factor, _SHORTEST, _LONGEST))
-        if window + 1 >= _FEWEST_WINDOWS and chains[0].length < 1.4 * length:
-            break
-        last_length, last_jump = length, jump
-    return draws
-
-
-def _slow_jump(quantities: Doubles) -> float:
-    """Over the slowest hundredth of the quantities."""
-    jumps = np.square(np.diff(quantities)).mean(axis=(1, 2))
-    variances = quantities.var(axis=(1, 2))
-    relative = np.sort(jumps[variances > 0] / (2 * variances[variances > 0]))
-    return max(1e-6, float(relative[: 1 + len(relative) // 100].mean())) if len(relative) else 1.0
 
 
 def proposal_entries(design: Design) -> dict[str, list[int]]:
