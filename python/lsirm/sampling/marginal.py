@@ -25,7 +25,8 @@ SCORING_NODES = 6  # effective, for each of those draws
 PLAUSIBLE_NODES = 48  # the same, where single draws matter
 _MOST_NODES = 8  # for each effective one
 _APPROXIMATE_DRAWS = 250  # for each chain
-_TOLERANCE = 0.1  # log units that a further step may still promise
+# Log units that a further step may still promise. A map's integrals are too noisy for fewer.
+_TOLERANCE, _TOLERANCE_WITHOUT_MAP = 0.1, 0.005
 _ENOUGH = 1.0  # the same, for the verdict
 
 
@@ -94,7 +95,8 @@ def estimate_mode(job: Job) -> Estimate:
         job.progress.show("Climbing to the mode", len(stage.responses), len(job.responses))
         mode = core.ModeSearch(stage.problem, values, workers.team())
         nodes = _climbing_nodes(width, stage.answers if stage is job else np.inf)
-        tolerance = _TOLERANCE if stage is job else 10 * _TOLERANCE
+        final = _TOLERANCE if design.model.dims else _TOLERANCE_WITHOUT_MAP
+        tolerance = final if stage is job else 10 * _TOLERANCE
         promise = workers.call(partial(mode.climb, nodes, tolerance, 60))
         values = mode.values
 
