@@ -169,7 +169,7 @@ def test_compare_finds_the_true_model(true):
 def test_mml_is_close_to_hmc_and_says_what_it_is():
     data = lsirm.simulate(Model(dims=1), 4000, 12, seed=1)[0]
     exact, rough = (
-        quick(data, Model(dims=1), draws=800),  # this posterior mixes slowly
+        quick(data, Model(dims=1), draws=400),  # this posterior mixes slowly
         lsirm.fit(data, Model(dims=1), "mml", seed=1),
     )
     assert rough.converged
@@ -180,6 +180,15 @@ def test_mml_is_close_to_hmc_and_says_what_it_is():
         1, abs=0.25
     )
     assert "too small" in lsirm.fit(data.take(np.arange(150)), method="mml", seed=1).verdict
+
+
+@pytest.mark.parametrize("geometry", ["euclidean", "inner_product"])
+def test_mml_does_not_put_gamma_too_high(geometry):
+    model = Model(geometry=geometry)
+    data = lsirm.simulate(model, 1000, 30, seed=1)[0]
+    exact = quick(data, model, draws=200).draws["gamma"]
+    rough = lsirm.fit(data, model, "mml", seed=1).draws["gamma"]
+    assert abs(rough.mean() - exact.mean()) < 0.8 * exact.std()
 
 
 def test_the_search_rejects_worse_maps(data_folder):

@@ -10,6 +10,7 @@ constexpr double kInformingAnswers = 20000;  // per item; more sharpen no standa
 constexpr double kLongestStep = .7;
 // Precision added while climbing. Where the data say little the density is far from quadratic.
 constexpr double kCaution = 4;
+constexpr double kAnswerPrecision = .04;  // roughly what one answer tells of gamma times a position
 
 // Roughly, on the scale of each value or its logarithm.
 Vector prior_precisions(const Model& model) {
@@ -20,6 +21,27 @@ Vector prior_precisions(const Model& model) {
       precisions[index] = 1 / (second * second);
   }
   return precisions;
+}
+
+// The answers fix gamma times a position, so a smaller gamma leaves every item more room. The
+// plain joint mode overlooks that, and puts gamma too high. This is the log of that room, and its
+// slope in gamma: each coordinate's room goes as 1 / gamma, until its prior is all that holds it.
+std::pair<double, double> log_room_of_items(const Problem& problem, double gamma) {
+  const Model& model = problem.model;
+  // On a faint map, an item is placed only as far as its respondents are.
+  const double of_respondent = kAnswerPrecision * std::pow(gamma * model.position_deviation, 2) *
+                               static_cast<double>(problem.layout.responses) /
+                               problem.layout.respondents;
+  double log_room = 0, slope = 0;
+  for (int item = 0; item < model.items(); ++item)
+    for (int slot = model.rows[item]; slot < model.slopes(item); ++slot) {
+      if (!model.is_free(slot)) continue;
+      const double reach = gamma * model.parameters[model.parameter_at[slot]].second;
+      const double gain =
+          kAnswerPrecision * reach * reach * problem.layout.item_answers[item] * of_respondent;
+      log_room -= std::log1p(gain) / 4, slope -= gain / (1 + gain) / (gamma + 1e-300);
+    }
+  return {log_room, slope};
 }
 
 }  // namespace
@@ -96,8 +118,11 @@ ModeSearch::Evaluation ModeSearch::evaluate(const Vector& point, Effort effort, 
                                prior.cwiseProduct(relative_scales(values).cwiseAbs2()));
   }
   for (int task = 1; task < tasks; ++task) sums[0] += sums[task], totals[0] += totals[task];
-  return {totals[0] + coordinates.log_prior(point, values),
-          coordinates.pull_back(point, values, problem.gradient_of_values(values, sums[0]))};
+  const auto [log_room, room_slope] = log_room_of_items(problem, values[problem.model.gamma()]);
+  Vector by_value = problem.gradient_of_values(values, sums[0]);
+  by_value[problem.model.gamma()] += room_slope;
+  return {totals[0] + log_room + coordinates.log_prior(point, values),
+          coordinates.pull_back(point, values, by_value)};
 }
 
 // Limited-memory BFGS that starts from the information instead of a multiple of the identity.
