@@ -48,8 +48,9 @@ THREE_FACTORS = pd.DataFrame(
 CASES = {
     "2pl": Case("verbal_aggression_binary", Model(slopes="positive"), "two_parameter", 3000),
     "graded": Case("verbal_aggression", Model(family="graded"), "graded", 3000),
+    # Some abilities have long tails here, which a shorter run misses without knowing it.
     "continuous": Case(
-        "holzinger_swineford", Model(family="continuous", slopes="positive"), "continuous", 3000
+        "holzinger_swineford", Model(family="continuous", slopes="positive"), "continuous", 10_000
     ),
     "q_matrix": Case(
         "holzinger_swineford", Model(family="continuous", q=THREE_FACTORS), "continuous", 3000

@@ -216,7 +216,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("benchmarks", nargs="+", choices=BENCHMARKS)
     add("--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="no name: lsirm only")
-    add("--sets", nargs="+", choices=SAMPLER_SETS, default=SAMPLER_SETS[:2], help="for samplers")
+    add("--sets", nargs="+", choices=SAMPLER_SETS, default=SAMPLER_SETS, help="for samplers")
     add("--mirt-sets", nargs="+", choices=MIRT_SETS, default=MIRT_SETS)
     add("--mirt-limit", type=float, default=600, help="seconds after which a mirt is stopped")
     add("--seeds", type=int, choices=SEEDS, default=SEEDS[-1], help="how many for lsirm")

@@ -1,6 +1,6 @@
 """The cost of gradients, scoring and large fits, in passes of the yardstick, and their memory.
 
-python bench/scale.py gradients threads scoring posterior mml
+python bench/scale.py gradients threads growth scoring posterior mml
 """
 
 import argparse
@@ -8,6 +8,8 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import Any
 
 import lsirm
@@ -102,6 +104,21 @@ def threads(unit: float) -> dict[str, float]:
     return results
 
 
+def growth(unit: float) -> dict[str, float]:
+    """What ten times the respondents cost, as multiples: a gradient, and a short fit's memory."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        small, large = fresh.map(gradient_and_memory, (10_000, 100_000))
+    return {"gradient": large[0] / small[0], "memory": large[1] / small[1], "gigabytes": large[1]}
+
+
+def gradient_and_memory(respondents: int) -> tuple[float, float]:
+    data, brief = simulated(respondents, 100), {"draws": 10, "starts": 0, "seed": 1}
+    with warnings.catch_warnings(action="ignore"):
+        lsirm.fit(simulated(100, 10), **brief)  # so that imports do not count
+        memory = with_peak_memory(lambda: lsirm.fit(data, **brief))[1]
+    return gradient_seconds(data, Model()), memory
+
+
 def scoring(unit: float) -> dict[str, float]:
     results = {}
     for items in (30, 100):
@@ -121,12 +138,13 @@ def large_fit(respondents: int, method: str, unit: float, save: str | None) -> d
     if save:
         fit.save(save)
     passes = seconds / (respondents * 100) / unit
-    return {"cpu_seconds": seconds, "passes": passes, "gigabytes": memory, "verdict": fit.verdict}
+    figures = {"cpu_seconds": seconds, "passes": passes, "gigabytes": memory}
+    return figures | {"sampler": fit.sampler, "verdict": fit.verdict}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    choices = ["gradients", "threads", "scoring", "posterior", "mml"]
+    choices = ["gradients", "threads", "growth", "scoring", "posterior", "mml"]
     parser.add_argument("parts", nargs="+", choices=choices)
     parser.add_argument("--save", help="where to keep the large fit, for features.py --saved")
     arguments = parser.parse_args()
@@ -134,7 +152,7 @@ def main() -> None:
     if (nanoseconds := yardstick()) is None:
         return
     parts: dict[str, Callable[[float], Any]] = {
-        p.__name__: p for p in (gradients, threads, scoring)
+        p.__name__: p for p in (gradients, threads, growth, scoring)
     }
     parts["posterior"] = lambda unit: large_fit(100_000, "hmc", unit, arguments.save)
     parts["mml"] = lambda unit: large_fit(1_000_000, "mml", unit, None)

@@ -21,6 +21,7 @@ def fit(
     if "q" in model:
         model = model | {"q": pd.DataFrame(model["q"])}
     options |= {"model": lsirm.Model(**model), "threads": 1, "progress": False}
+    warnings.simplefilter("ignore", lsirm.ConvergenceWarning)  # it is among the results
     with warnings.catch_warnings(action="ignore"):  # a fit this short only warms the imports
         lsirm.fit(frame.sample(200, random_state=0), **options | {"draws": 20})
 

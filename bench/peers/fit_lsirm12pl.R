@@ -19,8 +19,11 @@ set.seed(settings$seed)
 invisible(run_chain(20, 10))  # loads what the package loads on first use
 # Keeping only two draws leaves Procrustes matching out of the cost of a sweep.
 sweep_seconds <- run_chain(settings$sweeps, settings$sweeps - 10)$seconds / settings$sweeps
-chains <- replicate(settings$chains, run_chain(settings$iterations, settings$burn_in),
-                    simplify = FALSE)
+# Chains take minutes, so they share the cores. Each counts its own CPU time.
+chains <- parallel::mclapply(seq_len(settings$chains), function(chain) {
+  set.seed(settings$seed * 1000 + chain)
+  run_chain(settings$iterations, settings$burn_in)
+}, mc.cores = parallel::detectCores())
 
 by_chain <- function(name) lapply(chains, `[[`, name)
 chain_seconds <- unlist(by_chain("seconds"))
