@@ -87,7 +87,7 @@ def test_a_costly_hopeless_run_stops_early_unless_the_cap_was_given(frame, monke
     monkeypatch.setattr("lsirm.sampling.run.ESS_TARGET", 10**6)
     monkeypatch.setattr("lsirm.sampling.monitor.ESS_TARGET", 10**6)
     options = {"model": Model(dims=0), "chains": 1, "seed": 1}
-    assert 1250 <= lsirm.fit(frame, **options).sampler["iterations"] < 2500
+    assert 1000 <= lsirm.fit(frame, **options).sampler["iterations"] < 2000
     assert lsirm.fit(frame, max_iterations=5000, **options).sampler["iterations"] == 5000
 
 

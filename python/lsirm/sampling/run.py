@@ -131,7 +131,7 @@ class Run:
         settings = self.job.settings
         used = self.record.iterations / settings.cap
         work = self.job.answers * sum(chain.gradients for chain in self.chains)
-        far = used >= 0.05 and worst_ess / used < ESS_TARGET / 2
+        far = used >= 0.04 and worst_ess / used < ESS_TARGET / 2
         return settings.max_iterations is None and work > _COSTLY_WORK and far
 
     def _fill(self, target: int, after_chunk: Callable[[Run], None], remark: str) -> None:
