@@ -1,5 +1,8 @@
 // Item families. Each is one function of a cell, which is one slot of a tile: it sets the log
 // probability of the responses or, for a gradient, the residual and the sums of its own parameters.
+//
+// A long function may hand over to a `Next`, which gets a loop of its own over the tile. Processors
+// overlap the cells of a short loop far better.
 #include <stdexcept>
 
 #include "kernel/links.hpp"
@@ -23,6 +26,7 @@ struct Cell {
   LSIRM_INLINE Lanes is(int category) const { return code == category_code(category); }
   LSIRM_INLINE Lanes score() const { return Lanes::load(view.scores + slot * kLanes); }
   LSIRM_INLINE Row<gathered> slopes() const { return {view, slot, view.dims}; }
+  LSIRM_INLINE std::array<Lanes, 2>& carried() const { return tile.carried[slot]; }
   // Every derivative must carry this factor, which is 0 for a missing response.
   LSIRM_INLINE Lanes weight() const { return select(missing(), 0.f, tile.weight); }
 
@@ -40,28 +44,31 @@ struct Logistic {
   template <class Cell>
   static LSIRM_INLINE void apply(const Cell& cell) {
     const Lanes x = cell.eta + cell.own[0];
-    Lanes &term = cell.tile.eta[cell.slot], &spare = cell.tile.divisor[cell.slot];
-    if constexpr (Cell::kValue)
-      term = min(x * cell.code, 0.f), spare = min(abs(x), 60.f) * -kLog2E;
-    else
-      term = min(max(x * (cell.code * kLog2E), -80.f), 80.f), spare = cell.code * cell.tile.weight;
+    auto& [exponent, signed_weight] = cell.carried();
+    if constexpr (Cell::kValue) {
+      cell.tile.eta[cell.slot] = min(x * cell.code, 0.f);
+      exponent = min(abs(x), 60.f) * -kLog2E;
+    } else {
+      exponent = min(max(x * (cell.code * kLog2E), -80.f), 80.f);
+      signed_weight = cell.code * cell.tile.weight;
+    }
   }
 
-  // The second half has its own loop: a processor overlaps short chains of operations better.
-  struct Rest {
+  struct Odds {
     template <class Cell>
     static LSIRM_INLINE void apply(const Cell& cell) {
-      Lanes& spare = cell.tile.divisor[cell.slot];
+      const auto& [exponent, signed_weight] = cell.carried();
+      const Lanes odds = exp2_in_range<Cell::kAccuracy>(exponent);
       if constexpr (Cell::kValue) {
-        spare = fma(exp2_in_range<Accuracy::exact>(spare), abs(cell.code), 1.f);
+        cell.tile.divisor[cell.slot] = fma(odds, abs(cell.code), 1.f);
       } else {
-        const Lanes odds = exp2_in_range<Cell::kAccuracy>(cell.eta);
-        const Lanes residual = reciprocal<Cell::kAccuracy>(odds + 1.f) * spare;
+        const Lanes residual = reciprocal<Cell::kAccuracy>(odds + 1.f) * signed_weight;
         cell.own.sum(0) += residual;
         cell.set_residual(residual);
       }
     }
   };
+  using Next = Odds;
 };
 
 // Binary responses under any link. Own: easiness, then guessing and upper asymptote if present.
@@ -95,6 +102,7 @@ struct Binary {
 // P(y >= c) = F(eta + intercept c). Own: the decreasing intercepts of categories 1 and up.
 template <class Link>
 struct Graded {
+  // Finds the ends of the chosen category's interval.
   template <class Cell>
   static LSIRM_INLINE void apply(const Cell& cell) {
     const int steps = cell.view.shape->categories - 1;
@@ -110,33 +118,56 @@ struct Graded {
     constexpr float kLow = Link::kLow, kHigh = Link::kHigh;
     const Lanes too_low = min(upper - kLow, 0.f), too_high = max(lower - kHigh, 0.f);
     upper -= too_low + too_high, lower -= too_low + too_high;
-    // Exact even for the force: a rare category is a small difference of two tails.
+    if constexpr (Cell::kValue)
+      cell.tile.eta[cell.slot] = too_low * Link::kLowSlope - too_high * Link::kHighSlope;
     // Both ends are clamped on both sides, since a long slide can throw either out of range.
-    const Tails at_upper =
-        Link::template tails<Accuracy::exact>(min(max(upper, kLow), kHigh + kMargin));
-    const Tails at_lower =
-        Link::template tails<Accuracy::exact>(min(max(lower, kLow - kMargin), kHigh));
-    const Lanes is_top = cell.is(steps), is_bottom = cell.is(0);
-    const Lanes probability =
-        select(at_lower.below > .5f, at_lower.above - select(is_bottom, 0.f, at_upper.above),
-               at_upper.below - select(is_top, 0.f, at_lower.below));
-    const Lanes inverse = reciprocal<Cell::kAccuracy>(max(probability, 1e-35f));
-    if constexpr (Cell::kValue) {
-      cell.set_value(too_low * Link::kLowSlope - too_high * Link::kHighSlope, inverse);
-    } else {
-      const Lanes scale = cell.weight() * inverse;
-      const Lanes up = select(is_bottom, 0.f, at_upper.density * scale);
-      const Lanes down = select(is_top, 0.f, at_lower.density * scale);
-      Lanes in_lower = cell.is(0);
-      for (int step = 0; step < steps; ++step) {
-        const Lanes in_upper = cell.code == static_cast<float>(step + 1);
-        cell.own.sum(step) += (in_upper & up) - (in_lower & down);
-        in_lower = in_upper;
-      }
-      cell.set_residual(up - down);
-    }
+    cell.carried() = {min(max(upper, kLow), kHigh + kMargin),
+                      min(max(lower, kLow - kMargin), kHigh)};
   }
 
+  struct Sums {
+    template <class Cell>
+    static LSIRM_INLINE void apply(const Cell& cell) {
+      if constexpr (!Cell::kValue) {
+        const int steps = cell.view.shape->categories - 1;
+        const auto& [upper_density, lower_density] = cell.carried();
+        const Lanes scale = cell.weight() * cell.tile.divisor[cell.slot];
+        const Lanes up = upper_density * scale, down = lower_density * scale;
+        Lanes in_lower = cell.is(0);
+        for (int step = 0; step < steps; ++step) {
+          const Lanes in_upper = cell.code == static_cast<float>(step + 1);
+          cell.own.sum(step) += (in_upper & up) - (in_lower & down);
+          in_lower = in_upper;
+        }
+        cell.set_residual(up - down);
+      }
+    }
+  };
+
+  // Finds the interval's probability, and the densities at its ends.
+  struct Probability {
+    using Next = Sums;
+    template <class Cell>
+    static LSIRM_INLINE void apply(const Cell& cell) {
+      // Exact even for the force: a rare category is a small difference of two tails.
+      const Tails upper = Link::template tails<Accuracy::exact>(cell.carried()[0]);
+      const Tails lower = Link::template tails<Accuracy::exact>(cell.carried()[1]);
+      const Lanes is_top = cell.is(cell.view.shape->categories - 1), is_bottom = cell.is(0);
+      const Lanes probability =
+          select(lower.below > .5f, lower.above - select(is_bottom, 0.f, upper.above),
+                 upper.below - select(is_top, 0.f, lower.below));
+      const Lanes inverse = reciprocal<Cell::kAccuracy>(max(probability, 1e-35f));
+      if constexpr (Cell::kValue) {
+        cell.set_value(cell.eta, inverse);
+      } else {
+        cell.tile.divisor[cell.slot] = inverse;
+        cell.carried() = {select(is_bottom, 0.f, upper.density),
+                          select(is_top, 0.f, lower.density)};
+      }
+    }
+  };
+
+  using Next = Probability;
   static constexpr float kMargin = .25f;  // leaves an interval at the edge some width
 };
 
@@ -228,6 +259,11 @@ struct Continuous {
   }
 };
 
+template <class Family, class = void>
+constexpr bool kHasNext = false;
+template <class Family>
+constexpr bool kHasNext<Family, std::void_t<typename Family::Next>> = true;
+
 template <class Family, Mode mode, bool gathered>
 void apply_to_tile(Tile& tile) {
   const TileView view = tile.view;
@@ -236,8 +272,7 @@ void apply_to_tile(Tile& tile) {
     const Lanes code = Lanes::load(view.codes + slot * kLanes);
     Family::apply(Cell<mode, gathered>{view, tile, slot, {view, slot, own}, tile.eta[slot], code});
   }
-  if constexpr (std::is_same_v<Family, Logistic>)
-    apply_to_tile<Logistic::Rest, mode, gathered>(tile);
+  if constexpr (kHasNext<Family>) apply_to_tile<typename Family::Next, mode, gathered>(tile);
 }
 
 template <class Family>

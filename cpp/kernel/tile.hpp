@@ -46,6 +46,7 @@ struct Tile {
   Lanes eta[kTileSlots];      // the family leaves the residual here, or a term of the log
   Lanes divisor[kTileSlots];  // log probability = eta - log(divisor)
   Lanes saved[kTileSlots];    // from the map's predictor to its accumulation
+  std::array<Lanes, 2> carried[kTileSlots];  // from one part of a family to the next
 };
 
 using Stage = void (*)(Tile&);
