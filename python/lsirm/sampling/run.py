@@ -72,8 +72,9 @@ class Run:
     def resume(cls, job: Job, state: Mapping[str, NDArray[Any]]) -> Run:
         chains = new_chains(job)
         for name in _CHAIN_FIELDS:
-            # Format 1 has no momentum, and a new chain's will do.
-            for chain, value in zip(chains, state.get(f"chain_{name}", ()), strict=False):
+            if name.endswith("_momentum") and f"chain_{name}" not in state:
+                continue  # format 1 has none, and a new chain's will do
+            for chain, value in zip(chains, state[f"chain_{name}"], strict=True):
                 setattr(chain, name, value.tolist() if name == "random" else value)
         saved = (state[f"record_{entry.name}"] for entry in fields(Record))
         parts: list[Any] = [array.copy() if array.ndim else int(array) for array in saved]
