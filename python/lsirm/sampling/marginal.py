@@ -88,7 +88,7 @@ def estimate_mode(job: Job) -> Estimate:
     settings, design, workers = job.settings, job.design, job.workers
     search = Search(job)
     maps = search.run(1)
-    values, width = maps[0].values, design.model.dims + len(design.traits)
+    values, width = maps[0].values, design.width
     # Each stage starts the next, on more respondents, within a few steps of its mode.
     stages = [search.job, job.subsample(25_000), job]
     for stage in dict.fromkeys(stages):
